@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from conftest import assert_alike, make, refused, serve, uniform_log
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from skbandit import BanditSimulator
 from skbandit._input import tables
@@ -159,6 +160,31 @@ def test_free_text_counts_as_words():
     serve(clf, pd.DataFrame({"text": texts, "age": rng.normal(40, 9, 1500)}), y, 10)
     new = pd.DataFrame({"text": ["Refund, please", "it was stolen"], "age": [30, None]})
     assert clf.predict(new).tolist() == [0, 1]
+
+
+def mistakes(X, y):
+    runs = [BanditSimulator(make("kernel", random_state=s), random_state=s) for s in range(3)]
+    return np.mean([run.fit(X, y).history_.mistake_rate[-1] for run in runs])
+
+
+def test_free_text_does_as_well_as_tf_idf_even_beside_idle_columns():
+    rng = np.random.default_rng(0)
+    y, common = rng.integers(10, size=3000), 1 / np.arange(1, 201)
+    fillers = rng.choice(200, (3000, 10), p=common / common.sum())
+    keywords = 200 + 20 * y[:, None] + rng.integers(20, size=(3000, 2))
+    frame = pd.DataFrame(
+        {"text": [" ".join(map("word{}".format, r)) for r in np.c_[fillers, keywords]]}
+    )
+    by_hand = mistakes(TfidfVectorizer().fit_transform(frame.text), y)
+    assert mistakes(frame, y) < by_hand + 0.02
+    idle = frame.assign(age=rng.normal(40, 9, 3000), plan=rng.choice(["free", "pro"], 3000))
+    assert mistakes(idle, y) < 1.6 * by_hand
+
+
+def test_categories_of_several_words_still_interact():
+    answers = np.array(["agree very much", "neither this way", "could not tell", "not at all"])
+    codes = np.random.default_rng(0).integers(4, size=(2000, 3))
+    assert mistakes(pd.DataFrame(answers[codes]), (codes[:, 0] + codes[:, 1]) % 2) < 0.15
 
 
 @defaults

@@ -29,8 +29,11 @@ _ENOUGH_VALUES = 2**18
 _UNKNOWN = 1e30
 # Rows are taken for text while fewer than one value in so many is set in the median row.
 _SPARSE = 25
-# A table is taken for text if more than this share of its values are words.
-_WORDY = 2 / 3
+# A table's sentence comes with the length 1. Scaled, one of rare words has this length, so that
+# it holds its own beside many columns. A word is rare if it is in at most one row in so many.
+_SENTENCE, _RARE = 5.0, 100
+# A table is taken for text if its words' squares add up to this much for each other value.
+_WORDY = 1.5
 # The scales are learnt after 2, 4, 8 and 16 rounds, and then whenever the stream has grown by
 # this factor. From twice the sample's size on it need only double, up to the longest wait.
 _GROWTH = 4
@@ -62,7 +65,8 @@ class Scaler(NamedTuple):
 
     In a table each column has a unit of its own, and so do the first ``n_own`` of any data. In
     text the columns that are mostly zero share one, because the relative sizes of TF-IDF values
-    carry information. Such a column has the cap 0 until it first occurs.
+    carry information. A table's words get their IDF here. Such columns have the cap 0 until they
+    first occur.
     """
 
     columns: Array
@@ -116,18 +120,22 @@ def _scaling(scaler: Scaler, rows: SparseRows) -> Scaling:
     (values, at, starts), width = rows, len(scaler.centred)
     n, columns = len(starts) - 1, np.zeros((4, width))
     is_text = _SPARSE * np.median(np.diff(starts)) < scaler.n_features
-    if scaler.n_own:
-        is_text = np.count_nonzero(at >= scaler.n_own) > _WORDY * len(at)
     dense = scaler.is_table() or not (is_text or scaler.n_own)
     own, unit, squares = np.ones(width, bool), 0.0, 0.0
     if not dense:
         counts, sizes = np.bincount(at, minlength=width), np.abs(values)
         own = (np.arange(width) < scaler.n_own) | (counts >= max(n / 2, _GROWTH))
-        if len(shared := sizes[~own[at]]):
-            unit = np.sort(shared)[len(shared) - 1 - len(shared) // _TAIL]
-            own |= np.bincount(at, sizes, width) > _CAP * unit * counts  # an amount beside words
-            squares = (np.minimum(sizes[~own[at]] / unit, _CAP) ** 2).sum() / n
-        columns[FACTOR] = 1 / unit if unit else _UNKNOWN
+        if scaler.n_own:
+            rarity = np.log1p(n / np.maximum(counts, max(n / _RARE, 1))) / np.log1p(min(n, _RARE))
+            unit, columns[FACTOR] = 1 / _SENTENCE, _SENTENCE * rarity
+        else:
+            if len(shared := sizes[~own[at]]):
+                unit = np.sort(shared)[len(shared) - 1 - len(shared) // _TAIL]
+                own |= np.bincount(at, sizes, width) > _CAP * unit * counts  # amounts beside words
+            columns[FACTOR] = 1 / unit if unit else _UNKNOWN
+        squares = (np.minimum(sizes * columns[FACTOR, at], _CAP)[~own[at]] ** 2).sum() / n
+        if scaler.n_own:
+            is_text = n * squares > _WORDY * np.count_nonzero(at < scaler.n_own)
         columns[CAP] = (_CAP if unit else 1.0) * (scaler.columns[CAP] > 0)
     if own.any():
         table = np.zeros((np.count_nonzero(own), n))

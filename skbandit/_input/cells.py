@@ -4,7 +4,7 @@ With d columns, an encoded row has three parts:
 
     d places            each column's number, as it is
     N_VALUES places     a hash of each column and its category, or of its being a gap
-    N_WORDS places      a hash of each column and each word in it
+    N_WORDS places      a hash of each column and the stem of each word in it
 
 This is signed feature hashing (Weinberger and others, 2009). It learns nothing, so a row is encoded
 alike wherever it stands in the stream, and neither new categories nor ids take any memory.
@@ -30,21 +30,23 @@ from .rows import is_gap
 NUMBER, TEXT, OPEN = "number", "text", "open"
 # The kernel models read the places for values, and take time in proportion to their number.
 N_VALUES = 512
-# Only linear models read the words, at no cost for unused places: this is a modest vocabulary.
-N_WORDS = 8192
+# Only linear models read the words, at no cost in time for unused places. Twice as many would
+# spare a twentieth of the mistakes on short messages, and double the size of the model.
+N_WORDS = 2**14
 # Text of more words than this is a sentence, which will not come again as a whole.
 _LONGEST_NAME = 4
 # In a code of up to this many characters, such as Mb or MB, the case may tell categories apart.
 _LONGEST_CODE = 2
-# Short words are the common ones, so a word's weight grows up to this length, in place of an IDF.
-_FULL_WORD = 6
-# A cell of one word already counts as a category, so it weighs less among the words.
-_LONE_WORD = 0.4
+# A word counts by its first letters, so that "charge" and "charged" are one, in any language.
+_STEM = 5
+# From this many words on, a text has the length 1. Shorter ones, such as categories, weigh less.
+_FULL_SENTENCE = 8
 # How many hashes and short cells are remembered, since categories and words recur.
 _CACHED, _SHORT = 2**14, 64
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,20}(\.\d*)?|\.\d+)(e[-+]?0?\d|e-\d+)?", re.IGNORECASE)
 _STYLED_NUMBER = re.compile(r"[-+(]?[$€£]? ?-?\d{1,20}([.,'\s]\d+){0,6}\)?\s?[$€£%]?")
+_WORD = re.compile(r"\w\w+")
 _NUMBERS = (float, int, np.integer, np.floating, np.bool_, Decimal, Fraction)
 _PADDING = string.whitespace + "\0\u200b\ufeff"
 _FLAGS = {"true": 1.0, "false": 0.0}
@@ -105,14 +107,15 @@ _cached_features = lru_cache(_CACHED)(_features)
 
 
 def _of_text(text: str, column: int, n_columns: int) -> Features:
-    words = [word.strip(string.punctuation) or word for word in text.casefold().split()]
-    entries = []
+    folded = text.casefold()
+    spaced = folded.split()
+    words = _WORD.findall(folded) or spaced
+    weight, entries = max(len(words), _FULL_SENTENCE) ** -0.5, []
     for word in words:
-        place, sign = _hash(column, word[:_SHORT], N_WORDS)
-        weight = min(len(word) / _FULL_WORD, 1.0) if len(words) > 1 else _LONE_WORD
+        place, sign = _hash(column, word[: _STEM if word.isalpha() else _SHORT], N_WORDS)
         entries.append((n_columns + N_VALUES + place, sign * weight))
-    if len(words) <= _LONGEST_NAME:
-        name = text if len(text) <= _LONGEST_CODE else " ".join(text.casefold().split())
+    if len(spaced) <= _LONGEST_NAME:
+        name = text if len(text) <= _LONGEST_CODE else " ".join(spaced)
         place, sign = _hash.__wrapped__(column, name, N_VALUES)
         entries.append((n_columns + place, sign))
     return tuple(entries)
