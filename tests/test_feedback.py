@@ -128,3 +128,8 @@ def test_a_search_on_a_mixed_log(scoring):
     search.fit(X, mixed)
     assert -2 < search.best_score_ <= -1 if scoring else search.best_score_ > 0.85
     assert search.best_estimator_.n_rounds_ == 3000
+
+
+def test_an_empty_cell_of_a_csv_file_is_no_label():
+    log = Feedback(["a", "b", "b"], [1, 0, 0], [0.5] * 3, label=["", "", "a"])
+    assert (log.label.tolist(), log.classes.tolist()) == ([None, None, "a"], ["a", "b"])

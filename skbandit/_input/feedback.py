@@ -7,7 +7,7 @@ import numpy as np
 from .._core.jit import Array
 from .allowed import as_mask
 from .labels import Encoder, column_names, distinct, has_names, union
-from .logs import Log, Rounds, join_optional
+from .logs import Log, Rounds
 from .rows import as_array, check_aligned, is_gap
 
 _SCALARS = (float, int, np.bool_, np.integer, np.floating)
@@ -85,29 +85,26 @@ class Feedback(Log):
         self.served = _records(served, n, "arm")
         if label is not None:
             self.label = _with_gaps(_column(label, "label", n))
-            self._check_labels(*_told(self.label))
+            self._check_labels(self.label)
 
-    def _check_labels(self, rows: Array, labels: Array) -> None:
+    def _check_labels(self, label: Array) -> None:
+        rows, told = _told(label)
         if not len(rows):
             return
-        self.classes = union(self.classes, labels)
-        encoder = Encoder(self.classes)
-        agrees = self.reward[rows] == (encoder.find(labels) == encoder.find(self.arm[rows]))
-        if not agrees.all():
-            row = rows[agrees.argmin()]
+        arms, self.classes = Encoder(self.classes), union(self.classes, told)
+        agrees = self.reward[rows] == (arms.find(told) == arms.find(self.arm[rows]))
+        if not agrees[at := agrees.argmin()]:
             raise ValueError(
-                f"The label {labels[agrees.argmin()]!r} of row {row} contradicts the reward "
-                f"{self.reward[row]:g} of the arm {self.arm[row : row + 1].tolist()[0]!r}. The "
-                "reward must be 1 if the arm is the label, and 0 if it is not."
+                f"The label {told[at]!r} of row {rows[at]} contradicts the reward "
+                f"{self.reward[rows[at]]:g} of the arm {self.arm.item(rows[at])!r}. The reward "
+                "must be 1 if the arm is the label, and 0 if it is not."
             )
 
     def encode(self, encoder: Encoder) -> Rounds:
         """Return the rounds with positions for classes, and refuse what is not a class."""
-        table = np.empty((len(self), 4))
-        table[:, 0] = encoder.encode(self.arm, "arm")
-        table[:, 1], table[:, 2] = self.reward, self.propensity
-        table[:, 3] = -1 if self.label is None else _encode_told(self.label, encoder, "label")
-        none = 0, len(encoder.classes)
+        arms = encoder.encode(self.arm, "arm")
+        labels = -1 if self.label is None else _encode_told(self.label, encoder, "label")
+        table, none = _lines(arms, self.reward, self.propensity, labels), (0, len(encoder.classes))
         return Rounds(table, np.zeros(none, bool), np.zeros(none), self.served)
 
     def _summary(self) -> Array:
@@ -117,15 +114,9 @@ class Feedback(Log):
     def _joined(self, other: Log) -> Log:
         if not isinstance(other, Feedback):
             return super()._joined(other)
-        whole = object.__new__(Feedback)
-        whole._take_over(self, other)
-        if self.arm.dtype.kind == other.arm.dtype.kind != "O":
-            whole.arm = np.concatenate([self.arm, other.arm])
-        else:  # NumPy would turn numbers into text
-            whole.arm = np.concatenate([self.arm.astype(object), other.arm.astype(object)])
-        whole.reward = np.concatenate([self.reward, other.reward])
-        whole.propensity = np.concatenate([self.propensity, other.propensity])
-        whole.label = join_optional(self, other, "label")
+        whole = self._end_to_end(other)
+        if self.arm.dtype.kind != other.arm.dtype.kind:  # NumPy turns numbers into text
+            whole.arm = np.concatenate([self.arm, other.arm], dtype=object)
         return whole
 
     def __repr__(self) -> str:
@@ -209,7 +200,7 @@ class ShortlistFeedback(Log):
                 f"{self.propensity.shape}. Both need a row per round and a column per class."
             )
         impossible = self.shown & (self.propensity == 0)
-        if impossible.any():
+        if np.count_nonzero(impossible):
             row, column = np.argwhere(impossible)[0]
             raise ValueError(
                 f"Entry {column} of row {row} was shown, but its propensity is 0. Log the "
@@ -225,9 +216,7 @@ class ShortlistFeedback(Log):
             shown[:, columns], propensity[:, columns] = self.shown, self.propensity
             propensity[~shown & (propensity == 1)] = 0  # a fixed list, logged with ones throughout
         picks = _encode_told(self.picked, encoder, "pick", _NO_PICK)
-        table = np.empty((n, 4))
-        table[:, 0], table[:, 2], table[:, 3] = -1, 1, picks
-        table[:, 1] = (picks >= 0) & shown[np.arange(n), picks]
+        table = _lines(-1, (picks >= 0) & shown[np.arange(n), picks], 1, picks)
         return Rounds(table, shown, propensity, self.served)
 
     def _columns(self, encoder: Encoder) -> Array | slice:
@@ -257,11 +246,7 @@ class ShortlistFeedback(Log):
     def _joined(self, other: Log) -> Log:
         if not isinstance(other, ShortlistFeedback) or self._layout() != other._layout():
             return super()._joined(other)
-        whole = self[:0]
-        whole._take_over(self, other)
-        for name in self._by_round:
-            setattr(whole, name, np.concatenate([getattr(self, name), getattr(other, name)]))
-        return whole
+        return self._end_to_end(other)
 
     def __repr__(self) -> str:
         size = self.shown.sum() / max(len(self), 1)
@@ -284,12 +269,19 @@ def check_paired(X: Any, n_rows: int, feedback: Log) -> None:
 
 def check_right_or_wrong(reward: Array, reason: str) -> None:
     graded = (reward > 0) & (reward < 1)
-    if graded.any():
+    if np.count_nonzero(graded):
         where = tuple(np.argwhere(graded)[0])
         raise ValueError(
             f"The reward of row {where[0]} is {reward[where]}, but {reason} right or wrong: "
             "1 or 0. KernelBanditClassifier learns from any reward in [0, 1]."
         )
+
+
+def _lines(arm: Any, reward: Array, propensity: Any, label: Any) -> Array:
+    """Return the table of `Rounds`."""
+    table = np.empty((len(reward), 4))
+    table[:, 0], table[:, 1], table[:, 2], table[:, 3] = arm, reward, propensity, label
+    return table
 
 
 def _column(values: Any, name: str, n_rounds: int | None = None, first: str = "arm") -> Array:
@@ -327,27 +319,30 @@ def _table(values: Any, name: str, names: Array | None) -> Array:
 
 def _with_gaps(column: Array) -> Array:
     """Return objects, with None in the gaps. Whole numbers that NaN made floats become ints."""
-    if column.dtype.kind not in "Of":
+    if column.dtype.kind in "biu":
         return column.astype(object)
-    values = (None if is_gap(value) else value for value in column.tolist())
-    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
-    plain = (value.item() if isinstance(value, np.generic) else value for value in whole)
-    return np.fromiter(plain, object, len(column))
+    return np.fromiter(map(_plain_label, column.tolist()), object, len(column))
+
+
+def _plain_label(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if is_gap(value) or value == "":
+        return None
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _told(labels: Array) -> tuple[Array, Array]:
     """Return the rows that have a label, and those labels."""
-    rows = np.flatnonzero(np.not_equal(labels, None))  # type: ignore[call-overload]
+    rows = np.not_equal(labels, None).nonzero()[0]  # type: ignore[call-overload]
     return rows, labels[rows]
 
 
 def _encode_told(labels: Array, encoder: Encoder, name: str, advice: str = "") -> Array:
-    rows, told = _told(labels)
-    codes = np.full(len(labels), -1)
-    try:
-        codes[rows] = encoder.encode(told, name, rows)
-    except ValueError as error:
-        raise ValueError(f"{error} {advice}".rstrip()) from None
+    """Return each label's position, or -1 for None."""
+    codes = encoder.find(labels)
+    if codes.tolist().count(-1) > labels.tolist().count(None):
+        rows, told = _told(labels)
+        Encoder(encoder.classes, f"{encoder.advice} {advice}".strip()).encode(told, name, rows)
     return codes
 
 
@@ -367,8 +362,8 @@ def _probabilities(given: Array, name: str, zero_allowed: bool) -> Array:
     else:
         numbers = np.array([_number(value) for value in given.ravel().tolist()], np.float64)
         numbers = numbers.reshape(given.shape)
-    good = (numbers >= 0 if zero_allowed else numbers > 0) & (numbers <= 1)
-    if not good.all():
+    good = (numbers >= 0.0 if zero_allowed else numbers > 0.0) & (numbers <= 1.0)
+    if np.count_nonzero(good) < good.size:
         where = tuple(np.argwhere(~good)[0])
         raise ValueError(
             f"{name} must be a number in {'[' if zero_allowed else '('}0, 1], but row {where[0]} "

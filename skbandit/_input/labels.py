@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Set
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from .._core.jit import Array
 from .rows import as_array, check_aligned, is_frame, row_labels
 
 MAX_CLASSES = 10_000
+# Up to this many labels, as in a service's calls, plain Python is quicker than NumPy.
+_FEW = 16
 
 _SPACES = re.compile(r"[\s\0\u200b\ufeff]")  # with those that have no width
 
@@ -47,7 +50,9 @@ def check_labels(y: Any, X: Any, n_rows: int) -> Array:
 
 def distinct(labels: Array) -> Array:
     """Return the sorted distinct labels."""
-    if labels.dtype.kind == "i" and len(labels) and 0 <= labels.min() <= labels.max() < 2**16:
+    if len(labels) < 2 and labels.dtype != object:
+        return labels.copy()
+    if labels.dtype.kind == "i" and 0 <= labels.min() <= labels.max() < 2**16:
         return np.flatnonzero(np.bincount(labels)).astype(labels.dtype)  # far quicker
     if labels.dtype != object:
         return np.unique(labels)
@@ -61,7 +66,8 @@ def distinct(labels: Array) -> Array:
             "Labels must be all text or all numbers, with none missing, but row "
             f"{odd} holds {labels[odd]!r}."
         )
-    return np.unique(numbers)
+    numbers.sort()
+    return numbers
 
 
 def union(known: Array, labels: Array) -> Array:
@@ -71,10 +77,9 @@ def union(known: Array, labels: Array) -> Array:
     new = labels[Encoder(known).find(labels) < 0].tolist()
     if not new:
         return known
-    if isinstance(known.tolist()[0], str) != isinstance(new[0], str):
+    if isinstance(first := known.item(0), str) != isinstance(new[0], str):
         raise ValueError(
-            f"Labels must be all text or all numbers, but there are both {known.tolist()[0]!r} "
-            f"and {new[0]!r}."
+            f"Labels must be all text or all numbers, but there are both {first!r} and {new[0]!r}."
         )
     return distinct(np.array([*known.tolist(), *new], dtype=object))
 
@@ -106,7 +111,7 @@ def check_spellings(labels: Array, known: Any = ()) -> None:
 
     They are compared with each other and with the ``known`` classes, which may look alike.
     """
-    if labels.dtype.kind not in "OU":
+    if labels.dtype.kind not in "OU" or not len(labels):
         return
     classes = dict.fromkeys(np.asarray(known).tolist())
     first = {_bare(label): label for label in classes}
@@ -162,14 +167,13 @@ class Encoder:
     def __init__(self, classes: Array, advice: str = "") -> None:
         self.classes, self.advice = classes, advice
         self.positions = {label: k for k, label in enumerate(classes.tolist())}
-        numbers = [_as_number(label) for label in self.positions]
-        unambiguous = len(set(numbers)) == len(numbers)
-        self._by_number = {n: k for k, n in enumerate(numbers)} if unambiguous else {}
-        self._textual = isinstance(classes.tolist()[0], str)
+        self._textual = isinstance(classes.item(0), str)
 
     def find(self, labels: Array) -> Array:
         """Return each label's position, or -1 where it is not a class."""
         classes = self.classes
+        if len(labels) <= _FEW:
+            return np.array([self._position(label) for label in labels.tolist()], np.int64)
         if labels.dtype.kind in "biuf" and not self._textual:
             if labels.dtype.kind in "iu" and classes[0] == 0 and classes[-1] == len(classes) - 1:
                 known = (labels >= 0) & (labels < len(classes))
@@ -183,8 +187,7 @@ class Encoder:
     def match(self, labels: Array) -> Array:
         """Like `find`, but refuse a label that looks like a class spelt in another way."""
         codes = self.find(labels)
-        if len(codes) and codes.min() < 0:
-            check_spellings(labels[codes < 0], self.classes)
+        check_spellings(labels[codes < 0], self.classes)
         return codes
 
     def encode(self, labels: Array, name: str, rows: Array | None = None) -> Array:
@@ -193,9 +196,8 @@ class Encoder:
         ``rows`` gives the row of each label, if there is not one label per row.
         """
         codes = self.find(labels)
-        if len(codes) and codes.min() < 0:
-            at = int(codes.argmin())
-            label, row = labels[at : at + 1].tolist()[0], at if rows is None else rows[at]
+        if len(codes) and codes[at := int(codes.argmin())] < 0:
+            label, row = labels.item(at), at if rows is None else rows[at]
             twins = [known for known in self.positions if _bare(known) == _bare(label)]
             advice = f"If it is {twins[0]!r}, spell it so. " if twins else ""
             raise ValueError(
@@ -218,9 +220,14 @@ class Encoder:
     def _position(self, label: Any) -> int:
         if label in self.positions:
             return self.positions[label]
-        if isinstance(label, str) and self._textual:  # "01" is not the class "1"
+        if label is None or (isinstance(label, str) and self._textual):  # "01" is not the class "1"
             return -1
         return self._by_number.get(_as_number(label), -1)
+
+    @cached_property
+    def _by_number(self) -> dict[Any, int]:
+        numbers = {_as_number(label): k for label, k in self.positions.items()}
+        return numbers if len(numbers) == len(self.positions) else {}
 
 
 def _as_number(label: Any) -> Any:

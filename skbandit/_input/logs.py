@@ -99,10 +99,18 @@ class Log(ABC):
     def __radd__(self, other: Any) -> "Log":
         return self if isinstance(other, int) and other == 0 else NotImplemented  # for sum(logs)
 
+    def _end_to_end(self: Self, other: Self) -> Self:
+        """Return two logs of one kind as one."""
+        whole = self[:0]
+        whole._take_over(self, other)
+        for name in self._by_round:
+            setattr(whole, name, _concatenate(self, other, name))
+        return whole
+
     def _take_over(self, first: "Log", other: "Log") -> None:
         """Take the classes, the index and the served column of two logs, end to end."""
         self.classes = union(first.classes, other.classes)
-        self.served = join_optional(first, other, "served")
+        self.served = _concatenate(first, other, "served")
         indexed = first.index is not None and other.index is not None
         self.index = first.index.append(other.index) if indexed else None
 
@@ -163,8 +171,8 @@ def _parts(log: Log) -> tuple[list[Log], Array, Array]:
     return [log], np.zeros(len(log), np.intp), np.arange(len(log))
 
 
-def join_optional(first: Log, second: Log, name: str) -> Array | None:
-    """Return an optional column of two logs end to end, with None where one lacks it."""
+def _concatenate(first: Log, second: Log, name: str) -> Array | None:
+    """Return a column of two logs end to end, with None where one lacks it."""
     columns = [(getattr(log, name), len(log)) for log in (first, second)]
     if all(column is None for column, _ in columns):
         return None
