@@ -14,9 +14,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
+import skbandit.pipeline
 from skbandit import BanditSimulator
 from skbandit.metrics import class_coverage, mean_set_size
 
@@ -191,3 +192,26 @@ def test_a_fitted_model_survives_the_simulator():
     clf = make("conformal", model=LogisticRegression().fit(X_new, y_new), policy="greedy")
     sim = BanditSimulator(clf, random_state=0).fit(X[:50], y[:50])
     assert_allclose(sim.estimator_.model_.coef_, clf.model.coef_)
+
+
+@pytest.mark.parametrize("container", [pl.Series, lambda cells: pl.DataFrame({"amount": cells})])
+def test_polars_rows_whose_dtypes_differ_from_call_to_call(container):
+    clf = make("conformal", classes=[0, 1, 2]).set_params(model=Recorder())
+    for cell in [None, 1, 2.5, 3] * 8:
+        clf.partial_fit(container([cell]), [0], [1], [1.0])
+    assert np.ravel(clf.model_.batches[0][0].to_numpy())[1:4].tolist() == [1, 2.5, 3]
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series])
+def test_a_prior_that_takes_a_list_of_texts(container):
+    texts = [f"about {('bill', 'theft', 'hours')[k]} number {i % 7}" for i, k in enumerate(y[:600])]
+    old = make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts[:99], y[:99] % 2)
+    clf = make("kernel", classes=[0, 1, 2]).set_params(prior=old)
+    serve(clf, container(texts), y[:600], 20)
+    assert clf.score(container(texts), y[:600]) == 1
+    assert clf.predict([]).shape == (0,)
+
+
+def test_a_bandit_pipeline_as_the_model_gets_the_classes():
+    model = skbandit.pipeline.make_pipeline(FunctionTransformer(), GaussianNB())
+    assert make("conformal", model=model).fit(X, y).score(X_new, y_new) > 0.9

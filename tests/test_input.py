@@ -140,7 +140,7 @@ def test_keys_follow_content_alone():
     assert_array_equal(row_keys([dict(reversed(row.items())) for row in rows]), row_keys(rows))
     images = np.arange(24).reshape(2, 3, 4)
     assert_array_equal(row_keys(images), row_keys([image / 1 for image in images]))
-    assert len(set(row_keys(images))) == len(set(row_keys(sp.eye(2)))) == 2
+    assert len(set(row_keys(images))) == 2
     assert_array_equal(row_keys(["a", "b"]), row_keys(pd.Series(["a", "b"])))
 
 

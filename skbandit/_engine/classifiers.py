@@ -9,12 +9,11 @@ import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing
 
 from .._core.jit import Array
 from .._input.keys import row_keys
 from .._input.labels import Encoder
-from .._input.rows import as_array, count_rows
+from .._input.rows import as_array, count_rows, is_frame, take_rows
 from .blocks import blocks
 from .readers import numeric_keys
 
@@ -48,12 +47,6 @@ def is_frozen(classifier: Any) -> bool:
     return isinstance(classifier, FrozenEstimator)
 
 
-def take_rows(X: Any, index: Array | slice) -> Any:
-    if isinstance(index, slice) and index.stop - index.start == count_rows(X):
-        return X
-    return X[index] if isinstance(X, np.ndarray) else _safe_indexing(X, index)
-
-
 def join_rows(parts: list[Any]) -> Any:
     """Return the rows of all the parts, in their own kind of container if they share one."""
     if len(parts) == 1:
@@ -63,7 +56,11 @@ def join_rows(parts: list[Any]) -> Any:
     kinds = {type(part).__module__.partition(".")[0] for part in parts}
     if kinds == {"builtins"}:
         return [row for part in parts for row in part]
-    if len(kinds) == 1 and kinds <= {"pandas", "polars", "torch"}:
+    if kinds == {"polars"}:  # the dtype of a column depends on the rows that came together
+        polars = sys.modules["polars"]
+        table = polars.concat(map(polars.DataFrame, parts), how="vertical_relaxed")
+        return table if is_frame(parts[0]) else table.to_series()
+    if len(kinds) == 1 and kinds <= {"pandas", "torch"}:
         return sys.modules[kinds.pop()].concat(parts)
     return np.concatenate(parts)
 
@@ -80,30 +77,33 @@ def probabilities(classifier: Any, X: Any, encoder: Encoder, unknown: float = 0.
 
     Classes that it does not know get ``unknown``. One with no ``classes_`` knows them all.
     """
-    known = classes_of(classifier)
+    model = classifier.estimator if is_frozen(classifier) else classifier  # spares its lookups
+    known = classes_of(model)
     known = encoder.classes if known is None else known
     with np.errstate(all="ignore"):
-        if hasattr(classifier, "predict_proba"):
-            beliefs = as_array(classifier.predict_proba(X))
-        elif hasattr(classifier, "decision_function"):
-            outputs = as_array(classifier.decision_function(X))
+        if method := getattr(model, "predict_proba", None):
+            beliefs = as_array(method(X))
+        elif method := getattr(model, "decision_function", None):
+            outputs = as_array(method(X))
             beliefs = softmax(outputs if outputs.ndim == 2 else np.outer(outputs, [0, 1]), axis=1)
         else:
-            beliefs = as_array(classifier.predict(X))[:, None] == known
+            beliefs = as_array(model.predict(X))[:, None] == known
     if beliefs.shape != (count_rows(X), len(known)):
         raise ValueError(
             f"{classifier!r} gave outputs of the shape {beliefs.shape}, for {count_rows(X)} rows "
             f"and {len(known)} classes."
         )
-    if (beliefs < 0).any():
+    if np.count_nonzero(beliefs < 0):
         raise ValueError(f"{classifier!r} gave negative probabilities. Are they logits?")
+    if known.tolist() == list(encoder.positions):
+        return beliefs.astype(float, order="C")
     proba = np.full((len(beliefs), len(encoder.classes)), unknown)
     proba[:, encoder.encode(known, "class of the model")] = beliefs
     return proba
 
 
 def check_finite(proba: Array, classifier: Any) -> Array:
-    if not np.isfinite(proba).all():
+    if np.count_nonzero(np.isfinite(proba)) < proba.size:
         raise ValueError(f"The model {classifier!r} gave NaN probabilities.")
     return proba
 
@@ -121,9 +121,9 @@ def log_prior(prior: Any, X: Any, encoder: Encoder) -> Array:
 def train(classifier: Any, method: str, X: Any, y: Array, weights: Array, classes: Array) -> None:
     """Call ``fit`` or ``partial_fit``, with the weights and the classes if it takes them."""
     prefix, final = "", classifier
-    while method == "fit" and hasattr(final, "named_steps"):
+    while hasattr(final, "named_steps"):
         name, final = final.steps[-1]
-        prefix += f"{name}__"
+        prefix += f"{name}__" if method == "fit" else ""
     taken = inspect.signature(getattr(final, method)).parameters
     offered = {"sample_weight": weights, "classes": classes}
     options = {prefix + name: value for name, value in offered.items() if name in taken}

@@ -11,9 +11,9 @@ from .._core.jit import Array
 from .._core.parts import part
 from .._core.rows import DenseRows, Rows
 from .._input.labels import Encoder, distinct
-from .._input.rows import count_rows
+from .._input.rows import count_rows, take_rows
 from . import classifiers
-from .classifiers import classes_of, is_frozen, join_rows, take_rows
+from .classifiers import classes_of, is_frozen, join_rows
 from .readers import Reader
 
 # A classifier with partial_fit is trained on the batches of the conformal paper. The first
@@ -99,9 +99,6 @@ class External(Reader):
                 )
         return External(self.classifier, classes, self.ready, self.due, self.held)
 
-    def take(self, X: Any, index: Array | slice) -> Any:
-        return take_rows(X, index)
-
     def keys(self, block: Any) -> Array:
         return classifiers.keys_of(block)
 
@@ -150,14 +147,10 @@ class External(Reader):
         return cls(**cls(**state)._state(copied=True))
 
     def _state(self, copied: bool) -> dict[str, Any]:
-        return {
-            "classifier": self._twin() if copied and self._is_online else self.classifier,
-            **{name: getattr(self, name) for name in ("classes", "ready", "due")},
-            "held": list(self.held),
-        }
-
-    def _twin(self) -> Any:
-        return copy.deepcopy(self.classifier)
+        state = {name: getattr(self, name) for name in ("classifier", "classes", "ready", "due")}
+        if copied and self._is_online:
+            state["classifier"] = copy.deepcopy(self.classifier)
+        return state | {"held": list(self.held)}
 
     def _own_classes(self) -> Array:
         own = classes_of(self.classifier)
@@ -172,8 +165,8 @@ class External(Reader):
         X, y, weights = take_rows(X, latest), y[latest], weights[latest]
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         if np.count_nonzero(counts >= _LEAST_PER_CLASS) >= 2:
-            usable, twin = np.flatnonzero(counts[codes] >= _LEAST_PER_CLASS), self._twin()
-            rows = take_rows(X, usable)
+            usable = np.flatnonzero(counts[codes] >= _LEAST_PER_CLASS)
+            rows, twin = take_rows(X, usable), copy.deepcopy(self.classifier)
             classifiers.train(twin, "fit", rows, y[usable], weights[usable], self.classes)
             self.classifier, self.ready = twin, True
         self.held = [(X, y, weights)]

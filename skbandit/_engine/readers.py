@@ -14,10 +14,9 @@ import scipy.sparse as sp
 from .._core.jit import Array
 from .._core.parts import part
 from .._core.rows import DenseRows, Rows, SparseRows, fingerprints
+from .._input.rows import take_rows
 
 _DOUBLE = np.dtype(np.float64)
-
-
 NO_KEYS = np.zeros(0, np.int64)
 
 
@@ -34,17 +33,10 @@ class Reader:
     """
 
     may_fail = False
+    take = staticmethod(take_rows)
 
     def __init__(self, width: int) -> None:
         self.width = width
-
-    def take(self, X: Any, index: Array | slice) -> Any:
-        """Return the block of X at ``index``."""
-        if isinstance(index, slice):
-            return X if index.stop - index.start == X.shape[0] else X[index]
-        if isinstance(X, np.ndarray) and X.flags.c_contiguous:
-            return X.take(index, axis=0)  # quicker, but it would copy other layouts whole
-        return X[index]
 
     def rows(self, block: Any) -> Rows:
         return numeric_rows(block)

@@ -7,7 +7,6 @@ from typing import Any
 
 import joblib
 import numpy as np
-import scipy.sparse as sp
 
 from .._core.jit import Array
 from .rows import as_array, is_frame, is_gap, without_gradient
@@ -28,12 +27,6 @@ def row_keys(X: Any) -> Array:
 def _rows(X: Any) -> Any:
     if is_frame(X):
         return X.rows() if hasattr(X, "rows") else X.to_numpy(dtype=object).tolist()
-    if sp.issparse(X):
-        X = sp.csr_array(X, copy=True)
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        ends = X.indptr[1:]
-        return zip(np.split(X.indices, ends)[:-1], np.split(X.data, ends)[:-1], strict=True)
     if hasattr(X, "to_list"):
         return X.to_list()
     return as_array(X) if hasattr(X, "__array__") else X

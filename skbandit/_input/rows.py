@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import _safe_indexing
 
 from .._core.jit import Array
 
@@ -43,6 +45,16 @@ def is_frame(values: Any) -> bool:
 
 def count_rows(X: Any) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, index: Array | slice) -> Any:
+    """Return the rows at ``index``, in the container of X."""
+    if isinstance(index, slice):
+        if index.stop - index.start == count_rows(X):
+            return X
+    elif isinstance(X, np.ndarray) and X.flags.c_contiguous:
+        return X.take(index, axis=0)  # quicker, but it would copy other layouts whole
+    return X[index] if isinstance(X, np.ndarray) or sp.issparse(X) else _safe_indexing(X, index)
 
 
 def is_empty(X: Any) -> bool:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from .._core.jit import Array
 from . import tables
+from .cells import TEXT
 from .rows import as_array, is_empty, is_frame
 
 LARGEST_VALUE = 1e30
@@ -81,6 +82,11 @@ def _read(estimator: Any, X: Any, reset: bool) -> Any:
     elif is_empty(X) and not any(getattr(X, "shape", ())):  # it has no columns to check
         X = np.empty((0, fitted["n_features_in_"]))
         return tables.encode(X, fitted["_schema"]) if "_schema" in fitted else X
+    if _is_text_for_prior(estimator, X, reset):
+        if reset:
+            fitted.pop("feature_names_in_", None)
+            fitted.update(n_features_in_=1, _schema=[TEXT])
+        return tables.encode(np.fromiter(X, object)[:, None], [TEXT])
     _check_not_loose(X)
     if not is_frame(X) and "_schema" in fitted:
         X = validate_data(
@@ -96,10 +102,22 @@ def _read(estimator: Any, X: Any, reset: bool) -> Any:
     return tables.encode(X, fitted["_schema"]) if "_schema" in fitted else tables.as_numbers(X)
 
 
+def _is_flat(X: Any) -> bool:
+    return isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+
+
+def _is_text_for_prior(estimator: Any, X: Any, reset: bool) -> bool:
+    """Say whether X is a text per row, as a prior may need. It would refuse one row of a table."""
+    if getattr(estimator, "prior", None) is None or not _is_flat(X):
+        return False
+    fitted = estimator.__dict__
+    is_expected = reset or (fitted.get("_schema") == [TEXT] and "feature_names_in_" not in fitted)
+    return is_expected and isinstance(next(iter(X), None), str)
+
+
 def _check_not_loose(X: Any) -> None:
     """Refuse texts or records outside a table, for which reshaping would be the wrong advice."""
-    is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
-    if type(X) is dict or (is_flat and isinstance(next(iter(X), None), str | dict)):
+    if type(X) is dict or (_is_flat(X) and isinstance(next(iter(X), None), str | dict)):
         raise ValueError(
             "X must be 2D. Put texts or records in a DataFrame, as in pandas.DataFrame(records) "
             'or pandas.DataFrame({"text": texts}), and take one row of a table with X.iloc[[i]].'

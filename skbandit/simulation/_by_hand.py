@@ -10,9 +10,9 @@ from sklearn.exceptions import NotFittedError
 from .._core.jit import Array
 from .._core.loops import Simulation
 from .._engine.buffers import labels_told
-from .._engine.classifiers import take_rows
 from .._input.feedback import Feedback, ShortlistFeedback
 from .._input.labels import Encoder
+from .._input.rows import take_rows
 from ..exceptions import CalibrationWarning
 from ._stream import Answers, encode_pulls
 

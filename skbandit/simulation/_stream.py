@@ -1,15 +1,15 @@
 """What answers the pulls, and the rounds of a loop written by hand."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._core.jit import Array
-from .._engine.classifiers import take_rows
-from .._input.labels import Encoder, as_array, check_classes, check_labels
+from .._input.labels import Encoder, check_classes, check_labels, has_names
 from .._input.logs import Log
-from .._input.rows import check_aligned, count_rows
+from .._input.rows import as_array, check_aligned, count_rows, take_rows
 
 
 class Answers(NamedTuple):
@@ -45,11 +45,13 @@ class Answers(NamedTuple):
                 f"Rewards must lie in [0, 1], and those of row {valid.argmin()} do not."
             )
         # The columns stand for the arms that they are named after, else for `classes`.
-        for names in (getattr(y, "columns", None), classes):
-            codes: Any = [] if names is None else Encoder(found).find(np.array(list(names)))
-            if sorted(codes) == list(range(len(found))):
-                return cls(found, np.ascontiguousarray(table[:, np.argsort(codes)]))
-        return cls(found, table)
+        encoder, names = Encoder(found), found if classes is None else classes
+        columns = np.array(list(getattr(y, "columns", ())), object)
+        is_class = encoder.find(columns) >= 0
+        if is_class.any() and (has_names(y) or is_class.all()):
+            names = columns
+        order = encoder.order_of(names, "The columns of the table of rewards")
+        return cls(found, np.ascontiguousarray(table[:, order]))
 
     @property
     def are_labels(self) -> bool:
@@ -120,5 +122,9 @@ def indexable(X: Any) -> Any:
     """Return X in a form whose rows can be picked. Lists of numbers become arrays."""
     if sp.issparse(X):
         return X.tocsr()
-    is_text = isinstance(X, list | tuple) and len(X) and isinstance(X[0], str | dict)
-    return X if hasattr(X, "shape") or is_text else np.asarray(X)
+    if hasattr(X, "shape") or (isinstance(X, list | tuple) and X and isinstance(X[0], str | dict)):
+        return X
+    with suppress(ValueError):  # rows of several lengths, such as lists of words, stay as they are
+        if (array := np.asarray(X)).dtype.kind != "U":
+            return array
+    return X
