@@ -17,10 +17,6 @@ from ._input.rows import check_aligned, is_empty
 _WANTS_LABELS = re.compile("requires y to be passed|argument: 'y'|Expected array-like.*got None")
 
 
-def transformers_of(pipeline: Any) -> list[Any]:
-    return [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
-
-
 def unwrap(estimator: Any) -> tuple[list[Any], Any]:
     """Return the transformers that X passes through, and the estimator at the end."""
     transformers = []
@@ -28,8 +24,8 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
         if isinstance(estimator, FrozenEstimator):
             estimator = estimator.estimator
         elif hasattr(estimator, "steps") and hasattr(estimator, "named_steps"):
-            transformers += transformers_of(estimator)
-            estimator = estimator.steps[-1][1]
+            *steps, estimator = (step for _, step in estimator.steps)
+            transformers += [step for step in steps if step not in (None, "passthrough")]
         elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
         else:
@@ -81,13 +77,6 @@ def transform(transformers: list[Any], X: Any) -> Any:
         return []
     for transformer in transformers:
         X = transformer.transform(X)
-    return X
-
-
-def fit_transformers(estimator: Any, X: Any) -> Any:
-    """Fit the transformers on X alone, and return what the final step would receive."""
-    for transformer in unwrap(estimator)[0]:
-        X = fit_transform(transformer, X)
     return X
 
 

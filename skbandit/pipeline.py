@@ -7,6 +7,7 @@ from typing import Any
 
 import sklearn.pipeline
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
 from ._input.rows import count_rows, is_empty
@@ -17,7 +18,6 @@ from ._unwrap import (
     check_rows,
     final_step,
     fit_transform,
-    fit_transformers,
     unwrap,
     without_labels,
 )
@@ -42,6 +42,20 @@ def _reading(method: Any) -> Any:
     return guarded
 
 
+def _forwarded(name: str, answer: str) -> Any:
+    """Return a method that transforms X and asks the learner, and exists if the learner has it."""
+
+    def method(self: Any, X: Any, **options: Any) -> Any:
+        check_rows(X, **options)
+        # scikit-learn's own methods route metadata, but they refuse an empty batch.
+        if hasattr(sklearn.pipeline.Pipeline, name) and not is_empty(X):
+            return getattr(sklearn.pipeline.Pipeline, name)(self, X, **options)
+        return call(self, name, X, **options)
+
+    method.__name__, method.__doc__ = name, f"Transform X, and return {answer}."
+    return _if_learner_has(_reading(method))
+
+
 class Pipeline(sklearn.pipeline.Pipeline):
     """scikit-learn's Pipeline, with the methods of a bandit learner.
 
@@ -50,8 +64,8 @@ class Pipeline(sklearn.pipeline.Pipeline):
     Features must not shift under a model that has learnt from them. So only ``fit`` refits
     the transformers. The online methods fit those that are still unfitted, once and
     without labels, on the first rows that they get. To use a better sample than that, call
-    `fit_transformers` first. Any of the methods may be called from any thread, but do not save
-    or copy a pipeline while another thread runs its ``fit``.
+    `fit_transformers` first. Any of the methods may be called from any thread. So that saving
+    is safe too, it copies the steps first.
 
     Parameters
     ----------
@@ -66,28 +80,19 @@ class Pipeline(sklearn.pipeline.Pipeline):
             _fit(self, X, y, **params)
         return self
 
-    @_reading
-    def predict(self, X: Any, **params: Any) -> Any:
-        """Transform X, and return the learner's best classes."""
-        return self._inherited("predict", X, **params)
+    predict = _forwarded("predict", "the learner's best classes")
+    predict_proba = _forwarded("predict_proba", "the learner's beliefs about the class")
+    decision_function = _forwarded("decision_function", "the outputs of the learner's model")
+    predict_set = _forwarded("predict_set", "the learner's sets")
+    predict_labels = _forwarded("predict_labels", "the learner's sets as lists of labels")
+    predict_reward = _forwarded("predict_reward", "the reward that each arm is expected to earn")
+    arm_probabilities = _forwarded("arm_probabilities", "the distribution that `pull` draws from")
 
     @_reading
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
         """Transform X, and return the learner's score for labels or a Feedback."""
         check_rows(X, y)
         return float(super().score(X, y, sample_weight, **params))
-
-    @_if_learner_has
-    @_reading
-    def predict_proba(self, X: Any, **params: Any) -> Any:
-        """Transform X, and return the learner's beliefs about the class."""
-        return self._inherited("predict_proba", X, **params)
-
-    @_if_learner_has
-    @_reading
-    def decision_function(self, X: Any, **params: Any) -> Any:
-        """Transform X, and return the outputs of the learner's model."""
-        return self._inherited("decision_function", X, **params)
 
     def fit_transformers(self, X: Any) -> "Pipeline":
         """Fit the transformers on unlabelled rows, before the learner has started."""
@@ -97,7 +102,8 @@ class Pipeline(sklearn.pipeline.Pipeline):
                     "The learner has started, so its features must not change. Call fit to "
                     "start the whole pipeline afresh."
                 )
-            fit_transformers(self, X)
+            for transformer in unwrap(self)[0]:
+                X = fit_transform(transformer, X)
         return self
 
     @_if_learner_has
@@ -130,30 +136,6 @@ class Pipeline(sklearn.pipeline.Pipeline):
         return self
 
     @_if_learner_has
-    @_reading
-    def predict_set(self, X: Any, **options: Any) -> Any:
-        """Transform X, and return the learner's sets."""
-        return call(self, "predict_set", X, **options)
-
-    @_if_learner_has
-    @_reading
-    def predict_labels(self, X: Any, **options: Any) -> Any:
-        """Transform X, and return the learner's sets as lists of labels."""
-        return call(self, "predict_labels", X, **options)
-
-    @_if_learner_has
-    @_reading
-    def predict_reward(self, X: Any) -> Any:
-        """Transform X, and return the reward that each arm is expected to earn."""
-        return call(self, "predict_reward", X)
-
-    @_if_learner_has
-    @_reading
-    def arm_probabilities(self, X: Any, **options: Any) -> Any:
-        """Transform X, and return the distribution that `pull` would draw from."""
-        return call(self, "arm_probabilities", X, **options)
-
-    @_if_learner_has
     def coverage_report(self, *args: Any, **options: Any) -> Any:
         """Return the learner's report."""
         return final_step(self).coverage_report(*args, **options)
@@ -165,9 +147,16 @@ class Pipeline(sklearn.pipeline.Pipeline):
         final_step(self).add_classes(labels)
         return self
 
-    def _inherited(self, method: str, X: Any, **params: Any) -> Any:
-        check_rows(X, **params)
-        return call(self, method, X) if is_empty(X) else getattr(super(), method)(X, **params)
+    @_reading
+    def __getstate__(self) -> dict[str, Any]:
+        """Copy the steps, since pickle reads them later, when another thread may be in `fit`."""
+        frozen = {id(step): step for step in unwrap(self)[0] if isinstance(step, FrozenEstimator)}
+        return dict(super().__getstate__(), steps=copy.deepcopy(self.steps, frozen))
+
+    def __copy__(self) -> "Pipeline":
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     def _online(self, method: str, X: Any, *args: Any, **options: Any) -> Any:
         check_rows(X, **options)

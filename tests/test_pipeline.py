@@ -1,6 +1,8 @@
 """Reaching a learner through pipelines, searches and frozen estimators."""
 
 import copy
+import io
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -230,3 +232,20 @@ def test_a_refit_waits_for_the_calls_of_other_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert min(pool.map(work, range(40))) > 0.8
+
+
+def test_a_refit_does_not_tear_a_pipeline_that_is_being_saved():
+    pipe = make_pipeline(StandardScaler(), make("banditron")).fit(X, y)
+    before = pipe.decision_function(X)
+
+    class Interrupted(pickle.Pickler):
+        def reducer_override(self, value):
+            if isinstance(value, type(pipe[-1])):  # the scaler has been written by now
+                with ThreadPoolExecutor(1) as pool:
+                    pool.submit(pipe.fit, 3 * X + 1, (y + 1) % 3).result()
+            return NotImplemented
+
+    Interrupted(file := io.BytesIO()).dump(pipe)
+    assert_array_equal(pickle.loads(file.getvalue()).decision_function(X), before)
+    assert (pipe.decision_function(X) != before).any()
+    assert copy.copy(pipe)[0] is pipe[0]

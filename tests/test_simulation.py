@@ -247,3 +247,34 @@ def test_resume():
     assert (resumed.estimator_[-1].n_rounds_, fresh.estimator_[-1].n_rounds_) == (1500, 600)
     assert_array_equal(resumed.estimator_[0].mean_, warm[0].mean_)
     assert resumed.history_.mistakes[99] < fresh.history_.mistakes[99]
+
+
+def test_resume_after_add_classes():
+    clf = make("banditron", classes=[1, 0]).warm_up(X[y < 2], y[y < 2]).add_classes([2])
+    assert simulate(clf, resume=True).classes_.tolist() == [0, 1, 2]
+    assert simulate(clf, y=TABLE.round(), resume=True).score(X, TABLE.round()) > 0.7
+
+
+def test_resume_keeps_the_features_of_any_learner():
+    scaler = StandardScaler().fit(X + 5)
+    sim = simulate(make_pipeline(scaler, StandardScaler(), Student()), resume=True)
+    assert_array_equal(sim.estimator_[0].mean_, scaler.mean_)
+    assert_allclose(sim.estimator_[1].mean_, scaler.transform(X).mean(axis=0))
+
+
+def test_a_misspelt_column_of_rewards_is_not_paired_by_position():
+    table = pd.DataFrame(TABLE.round(), columns=["c", "a", "bb"])
+    with pytest.raises(ValueError, match="columns of the table of rewards must be the classes"):
+        simulate(make("banditron", classes=["a", "b", "c"]), y=table)
+
+
+def test_the_arms_of_a_table_of_rewards_are_those_of_the_prior():
+    prior = LogisticRegression().fit(X, np.array(["a", "b", "c"])[y])
+    sim = simulate(make("kernel").set_params(prior=prior), y=TABLE)
+    assert sim.classes_.tolist() == ["a", "b", "c"]
+    assert sim.score(X, TABLE) > 0.7
+
+
+def test_rows_of_several_lengths():
+    rows = [["word"] * (1 + t % 3) for t in range(len(y))]
+    assert simulate(Student(), X=rows).history_.reward.sum() == (y == 1).sum()

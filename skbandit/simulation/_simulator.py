@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -18,14 +19,14 @@ from .._core.jit import Array
 from .._core.loops import Simulation
 from .._engine import saving
 from .._engine.buffers import bytes_per_round, new_simulation
+from .._engine.classifiers import classes_of
 from .._engine.concurrency import seed_of
 from .._input.labels import Encoder
 from .._input.logs import Log
 from .._input.validation import MAX_BYTES, check_flag, check_number, check_option
 from .._sets import labels_from
-from .._unwrap import call, check_not_frozen, final_step, fit_transformers, transform, unwrap
+from .._unwrap import call, check_not_frozen, final_step, fit_transform, unwrap
 from ..base import BaseBanditClassifier
-from ..teaching._base import TeachingClassifier
 from ._by_hand import play_by_hand
 from ._history import History
 from ._stream import Answers, Round, indexable
@@ -69,8 +70,9 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     lost : float in [0, 1], default=0
         The share of rounds whose feedback never comes.
     resume : bool, default=False
-        Whether to play a copy of the learner as it stands, with all that it has learnt.
-        By default a fresh clone plays, and a learner that has started gives a warning.
+        Whether to play a copy of the learner as it stands, with all that it has learnt and any
+        fitted transformers. By default a fresh clone plays, and a learner that has started
+        gives a warning.
     batch_size : int, default=1
         How many rows are decided at once, by the model as it stands.
     delay : int, default=0
@@ -143,7 +145,7 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             The contexts.
         y : array-like of shape (n_rows,) or (n_rows, n_classes)
             The true labels, or each row's reward in [0, 1] for every arm. The arms of a
-            table are the learner's ``classes``, or else 0 to n_classes - 1.
+            table are the learner's ``classes`` or its prior's, or else 0 to n_classes - 1.
 
         Returns
         -------
@@ -154,13 +156,15 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         estimator = self._player()
         learner = final_step(estimator)
         started, X = hasattr(learner, "classes_") and self.resume, indexable(X)
-        given = indexable(
-            transform(unwrap(estimator)[0], X) if started else fit_transformers(estimator, X)
-        )
+        given = X
+        for step in unwrap(estimator)[0]:
+            keeps = self.resume and (started or _is_fitted(step))
+            given = indexable(step.transform(given) if keeps else fit_transform(step, given))
         compiled = _runs_compiled(learner)
         rows = learner._check_X(given, not started) if compiled else given
-        named = getattr(learner, "classes", None)
-        answers = Answers.read(X, y, learner.classes_ if started and named is None else named)
+        of_prior = classes_of(getattr(learner, "prior", None))
+        is_table = of_prior is not None and np.shape(y)[1:] == of_prior.shape
+        answers = Answers.read(X, y, _arms(learner, of_prior if is_table else None))
         index = self._order(answers, rng)
         if getattr(learner, "random_state", 0) is None:
             learner.random_state = int(rng.integers(2**31))
@@ -213,7 +217,10 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         for name, default in _NOT_FOR_STREAMS.items():
             if getattr(self, name) != default:
                 raise ValueError(f"{name} has no effect on stream: the loop decides what to learn.")
-        answers = Answers.read(X, y, getattr(final_step(self._estimator()), "classes", None))
+        learner = final_step(self._estimator())
+        answers = Answers.read(
+            X, y, _arms(learner) if self.resume else getattr(learner, "classes", None)
+        )
         index, encoder = self._order(answers, rng), Encoder(answers.classes)
         starts = range(0, len(index), self.batch_size)
         return (Round(X, index[i : i + self.batch_size], answers, encoder) for i in starts)
@@ -251,8 +258,7 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if not isinstance(y, Log) and np.asarray(y).shape[1:] == (len(self.classes_),):
-            named = getattr(self._learner(), "classes", None)
-            table = Answers.read(X, y, self.classes_ if named is None else named)
+            table = Answers.read(X, y, _arms(self._learner(), self.classes_))
             arms = Encoder(self.classes_).encode(np.asarray(self.predict(X)), "arm")
             return float(
                 np.average(table.reward(np.arange(len(arms)), arms), weights=sample_weight)
@@ -381,11 +387,23 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _runs_compiled(learner: Any) -> bool:
-    """Whether the learner is one of ours, with no method of a round overridden."""
-    if isinstance(learner, TeachingClassifier):
+def _arms(learner: Any, default: Any = None) -> Any:
+    """Return the learner's classes: in the order given to it, unless it has since gained more."""
+    named, known = getattr(learner, "classes", None), getattr(learner, "classes_", default)
+    return known if named is None or (known is not None and len(known) > len(named)) else named
+
+
+def _is_fitted(transformer: Any) -> bool:
+    try:
+        check_is_fitted(transformer)
+    except (NotFittedError, AttributeError):  # or it is no scikit-learn estimator
         return False
-    return isinstance(learner, BaseBanditClassifier) and all(
+    return True
+
+
+def _runs_compiled(learner: Any) -> bool:
+    """Whether the learner is built from compiled parts, with no method of a round overridden."""
+    return callable(getattr(learner, "_recipe", None)) and all(
         getattr(type(learner), name, None) in (getattr(BaseBanditClassifier, name), None)
         for name in ("pull", "offer", "partial_fit", "predict_set")
     )
