@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ._core.jit import Array
+from ._input.allowed import could_be_mask
 from ._input.feedback import check_paired, check_right_or_wrong
 from ._input.labels import (
     Encoder,
@@ -216,8 +217,7 @@ coverage_size_scorer = make_set_scorer(coverage_size_score)
 
 def _check_sets(sets: Any) -> Array:
     array = as_array(sets)
-    is_mask = array.dtype == bool or (array.dtype.kind in "iuf" and np.isin(array, (0, 1)).all())
-    if array.ndim != 2 or not array.size or not is_mask:
+    if array.ndim != 2 or not array.size or not could_be_mask(array):
         raise ValueError("sets must be a boolean array of shape (n_rows, n_classes).")
     return array.astype(bool, copy=False)
 

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from conftest import blobs, every_estimator, make, uniform_log
 from numpy.testing import assert_allclose
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
@@ -301,3 +302,16 @@ def test_coverage_from_shortlists():
     lower, upper = np.transpose([report.interval for report in reports], (2, 0, 1))
     assert np.mean((lower <= truth) & (truth <= upper)) >= 0.92
     assert_allclose(np.mean([report.coverage for report in reports], axis=0), truth, atol=0.01)
+
+
+def test_one_column_of_probabilities_is_not_taken_for_arms():
+    _, log = skewed_log(100, 0)
+    with pytest.raises(ValueError, match=r"row 0 is 0\.3.*a column for every class"):
+        policy_value(np.full(100, 0.3), None, log)
+
+
+def test_a_dense_reward_model_takes_a_table_with_categories():
+    y = np.random.default_rng(0).integers(3, size=900)
+    frame, model = pd.DataFrame({"plan": np.array(["x", "y", "z"])[y]}), GaussianProcessRegressor()
+    estimate = policy_value(y % 2, frame, uniform_log(y), reward_model=model.set_params(alpha=0.1))
+    assert estimate.value == pytest.approx(np.mean(y < 2), abs=0.01)

@@ -37,7 +37,7 @@ def check_allowed_rows(X: Any, allowed: Any) -> None:
 
 def as_mask(values: Array, name: str) -> Array:
     """Return booleans, or zeros and ones, as a mask."""
-    if not _could_be_mask(values):
+    if not could_be_mask(values):
         raise ValueError(f"{name} must be a mask of True and False, with no gaps.")
     return values.astype(bool)
 
@@ -74,7 +74,7 @@ def _read(allowed: Any, n_rows: int, classes: Array, named: Any) -> Array:
 
 def _is_mask(values: Array, classes: Array) -> bool:
     """Tell a mask from labels, and refuse what could be either."""
-    if not _could_be_mask(values):
+    if not could_be_mask(values):
         return False
     fits = values.shape[-1] == len(classes)
     if values.dtype != bool:
@@ -129,7 +129,7 @@ def _from_labels(entries: list[Any], classes: Array) -> Array:
     return mask
 
 
-def _could_be_mask(values: Array) -> bool:
+def could_be_mask(values: Array) -> bool:
     if values.dtype == object:
         return all(not is_gap(value) and value in (0, 1) for value in values.flat)
     kind = values.dtype.kind
@@ -144,7 +144,7 @@ def _is_series_by_class(allowed: Any, classes: Array) -> bool:
     values = as_array(allowed.to_list())
     if index.equals(allowed.reset_index(drop=True).index):  # these may be mere positions
         return values.dtype == bool and index.tolist() == classes.tolist()
-    return _could_be_mask(values) and (
+    return could_be_mask(values) and (
         values.dtype == bool or Encoder(classes).find(as_array(index)).min() >= 0
     )
 

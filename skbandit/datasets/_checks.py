@@ -4,7 +4,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_scalar
+
+from .._engine.concurrency import seed_of
 
 
 def check_count(value: Any, name: str, least: int = 1) -> int:
@@ -12,4 +14,4 @@ def check_count(value: Any, name: str, least: int = 1) -> int:
 
 
 def make_generator(random_state: Any) -> np.random.Generator:
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    return np.random.default_rng(seed_of(random_state))

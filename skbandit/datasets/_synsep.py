@@ -49,7 +49,7 @@ def make_synsep(
     References
     ----------
     .. [1] Kakade, Shalev-Shwartz and Tewari, "Efficient Bandit Algorithms for Online
-       Multiclass Prediction", ICML 2008.
+       Multiclass Prediction", ICML 2008, https://doi.org/10.1145/1390156.1390212
 
     Examples
     --------

@@ -71,7 +71,13 @@ def _check_table(given: Any, X: Any, log: Log) -> Array:
     if len(table) != len(log):
         raise ValueError(f"The policy has {len(table)} rows but the feedback has {len(log)}.")
     check_aligned(X=X, feedback=log, policy=given)
-    return table.ravel() if table.shape[1:] == (1,) else table
+    table = table.ravel() if table.shape[1:] == (1,) else table
+    if table.ndim == 1 and table.dtype.kind == "f" and (odd := table != np.round(table)).any():
+        raise ValueError(
+            f"The policy's arm in row {odd.argmax()} is {table[odd.argmax()]}, which is no class. "
+            "Give an arm for each round, or probabilities with a column for every class."
+        )
+    return table
 
 
 def _from_probabilities(table: Array, names: Array | None, log: Log) -> tuple[Policy, Encoder]:

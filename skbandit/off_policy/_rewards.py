@@ -8,7 +8,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 
 from .._core.jit import Array
+from .._engine.recipes import MAX_NARROW_WIDTH
 from .._input.feedback import Feedback
+from .._input.rows import is_frame
 from .._input.validation import check_features
 from .._input.weights import self_normalised
 from .._kernel import KernelBanditClassifier
@@ -20,12 +22,16 @@ _ENOUGH_MATCHES = 30
 def read_features(X: Any) -> Any:
     """Return X as a matrix for the reward model."""
     try:
-        return check_features(BaseEstimator(), X, reset=True)
+        rows = check_features(BaseEstimator(), X, reset=True)
     except (TypeError, ValueError) as error:
         raise ValueError(
             'method="dr" needs numeric features or a DataFrame for its reward model. Put the '
             f'transformers in a Pipeline before the estimator, or use method="snips". {error}'
         ) from error
+    if not (is_frame(X) and sp.issparse(rows) and rows.nnz):
+        return rows
+    rows = rows[:, np.unique(rows.indices)]  # a table uses few of the places for its hashes
+    return rows.toarray() if rows.shape[1] <= MAX_NARROW_WIDTH else rows
 
 
 def cross_fit(
