@@ -7,7 +7,8 @@ With d columns, an encoded row has three parts:
     N_WORDS places      a hash of each column and the stem of each word in it
 
 This is signed feature hashing (Weinberger and others, 2009). It learns nothing, so a row is encoded
-alike wherever it stands in the stream, and neither new categories nor ids take any memory.
+alike wherever it stands in the stream, and neither new categories nor ids take any memory. The
+scaler adds the IDF of the words.
 """
 
 import re
@@ -30,9 +31,9 @@ from .rows import is_gap
 NUMBER, TEXT, OPEN = "number", "text", "open"
 # The kernel models read the places for values, and take time in proportion to their number.
 N_VALUES = 512
-# Only linear models read the words, at no cost in time for unused places. Twice as many would
-# spare a twentieth of the mistakes on short messages, and double the size of the model.
-N_WORDS = 2**14
+# Only linear models read the words, at no cost in time for unused places. With half as many,
+# collisions add a twentieth to the mistakes on short messages.
+N_WORDS = 30_000
 # Text of more words than this is a sentence, which will not come again as a whole.
 _LONGEST_NAME = 4
 # In a code of up to this many characters, such as Mb or MB, the case may tell categories apart.
