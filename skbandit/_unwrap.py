@@ -1,19 +1,22 @@
 """Reaching the learner inside pipelines, searches and frozen estimators."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
 from ._core.jit import Array
 from ._input.allowed import check_allowed_rows
 from ._input.labels import check_label_order
 from ._input.logs import Log
-from ._input.rows import check_aligned, is_empty
+from ._input.rows import check_aligned, count_rows, is_empty
 
+_FEW_ROWS = 100
 _WANTS_LABELS = re.compile("requires y to be passed|argument: 'y'|Expected array-like.*got None")
 
 
@@ -80,10 +83,31 @@ def transform(transformers: list[Any], X: Any) -> Any:
     return X
 
 
-def fit_transform(transformer: Any, X: Any) -> Any:
+def fit_transformers(transformers: list[Any], X: Any) -> Any:
+    """Fit the transformers on X alone, and return what the final step would receive."""
     with without_labels():
-        both = getattr(transformer, "fit_transform", None)
-        return both(X) if both else transformer.fit(X).transform(X)
+        for transformer in transformers:
+            both = getattr(transformer, "fit_transform", None)
+            X = both(X) if both else transformer.fit(X).transform(X)
+    return X
+
+
+def transform_or_fit(transformers: list[Any], X: Any) -> Any:
+    """Like `transform`, but first fit those that are not fitted yet."""
+    for transformer in transformers:
+        try:
+            X = transformer.transform(X)
+        except NotFittedError:
+            message = (
+                f"{type(transformer).__name__} is not fitted, and would be fitted for good on only "
+                f"{count_rows(X)} row(s). Call fit_transformers on a fair sample of rows first."
+            )
+            if count_rows(X) == 1:
+                raise ValueError(message) from None
+            if count_rows(X) < _FEW_ROWS:
+                warnings.warn(message, stacklevel=4)
+            X = fit_transformers([transformer], X)
+    return X
 
 
 @contextmanager

@@ -1,30 +1,27 @@
 """A pipeline that can pull, learn online and return sets."""
 
 import copy
-import warnings
 from functools import wraps
 from typing import Any
 
 import sklearn.pipeline
-from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
-from ._input.rows import count_rows, is_empty
+from ._input.rows import is_empty
 from ._steps import changing, lock_of
 from ._unwrap import (
     call,
     check_not_frozen,
     check_rows,
     final_step,
-    fit_transform,
+    fit_transformers,
+    transform_or_fit,
     unwrap,
     without_labels,
 )
 
 __all__ = ["Pipeline", "make_pipeline"]
-
-_FEW_ROWS = 100
 
 
 def _if_learner_has(method: Any) -> Any:
@@ -102,8 +99,7 @@ class Pipeline(sklearn.pipeline.Pipeline):
                     "The learner has started, so its features must not change. Call fit to "
                     "start the whole pipeline afresh."
                 )
-            for transformer in unwrap(self)[0]:
-                X = fit_transform(transformer, X)
+            fit_transformers(unwrap(self)[0], X)
         return self
 
     @_if_learner_has
@@ -163,9 +159,7 @@ class Pipeline(sklearn.pipeline.Pipeline):
         transformers, learner = unwrap(self)
         if not is_empty(X) and not hasattr(learner, "classes_"):
             with changing(self):
-                for transformer in transformers:
-                    X = _transform_or_fit(transformer, X)
-                return getattr(learner, method)(X, *args, **options)
+                return getattr(learner, method)(transform_or_fit(transformers, X), *args, **options)
         with lock_of(self).reading:
             return call(self, method, X, *args, **options)
 
@@ -224,22 +218,3 @@ def _fit(pipeline: Any, X: Any, y: Any, **params: Any) -> None:
         twin.steps[-1] = name, last
     sklearn.pipeline.Pipeline.fit(twin, X, None, **params)
     pipeline.steps = [*twin.steps[:-1], (name, last)]  # with memory, the steps are now clones
-
-
-def _transform_or_fit(transformer: Any, X: Any) -> Any:
-    try:
-        return transformer.transform(X)
-    except NotFittedError:
-        _check_sample(transformer, count_rows(X))
-        return fit_transform(transformer, X)
-
-
-def _check_sample(transformer: Any, n_rows: int) -> None:
-    message = (
-        f"{type(transformer).__name__} is not fitted, and would be fitted for good on only "
-        f"{n_rows} row(s). Call fit_transformers on a fair sample of rows first."
-    )
-    if n_rows == 1:
-        raise ValueError(message)
-    if n_rows < _FEW_ROWS:
-        warnings.warn(message, stacklevel=5)

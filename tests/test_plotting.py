@@ -432,7 +432,7 @@ def test_constructors_refuse_wrong_values(history):
 def test_regions_refuse_wrong_input(simulator):
     with pytest.raises(ValueError, match="exactly two features"):
         SetRegionDisplay.from_estimator(simulator, np.ones((5, 3)))
-    with pytest.raises(ValueError, match="7, which is not a class"):
+    with pytest.raises(ValueError, match="Unknown label 7"):
         SetRegionDisplay.from_estimator(simulator, X[:2], [0, 7])
     with pytest.raises(NotFittedError):
         SetRegionDisplay.from_estimator(learner(classes=[0, 1]), X)

@@ -14,14 +14,7 @@ from ._policy import read_policy
 from ._rewards import cross_fit, read_features, straighten
 from ._terms import bounds, pull_terms, shortlist_terms
 
-_METHODS = {
-    "dr": "dr",
-    "doubly_robust": "dr",
-    "snips": "snips",
-    "self_normalised": "snips",
-    "ips": "ips",
-    "inverse_propensity": "ips",
-}
+_SHORT_NAMES = {"doubly_robust": "dr", "self_normalised": "snips", "inverse_propensity": "ips"}
 
 
 @dataclass(frozen=True)
@@ -105,7 +98,8 @@ def policy_value(
 
     Examples
     --------
-    >>> from skbandit import BanditronClassifier, BanditSimulator, KernelBanditClassifier
+    >>> from skbandit import BanditronClassifier, BanditSimulator
+    >>> from skbandit import KernelBanditClassifier
     >>> from skbandit.datasets import load_pendigits
     >>> from skbandit.off_policy import policy_value
     >>> X, y = load_pendigits(return_X_y=True)
@@ -116,7 +110,8 @@ def policy_value(
     >>> policy_value(new, rows[8000:], log[8000:]).value > 0.9
     True
     """
-    method = _METHODS[check_option(method, "method", _METHODS)]
+    check_option(method, "method", [*_SHORT_NAMES.values(), *_SHORT_NAMES])
+    method = _SHORT_NAMES.get(method, method)
     tail = (1 - check_number(interval_level, "interval_level", 0, 1, "neither")) / 2
     cap = np.inf if clip is None else check_number(clip, "clip", 1, np.inf, "both")
     check_scalar(cv, "cv", (int, np.integer), min_val=2)

@@ -196,10 +196,7 @@ class SetRegionDisplay:
             return _canvas.INK
         labels = check_labels(self.y, self.X, len(self.X))
         order = np.argsort(self.classes)
-        codes = Encoder(self.classes[order]).find(labels)
-        if codes.min() < 0:
-            raise ValueError(f"y holds {labels.tolist()[codes.argmin()]!r}, which is not a class.")
-        return colours[order[codes]]
+        return colours[order[Encoder(self.classes[order]).encode(labels, "label")]]
 
     def _scatter(self, colours: Any, scatter_kw: dict[str, Any]) -> Any:
         from matplotlib.cbook import normalize_kwargs

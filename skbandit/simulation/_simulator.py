@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -25,7 +24,7 @@ from .._input.labels import Encoder
 from .._input.logs import Log
 from .._input.validation import MAX_BYTES, check_flag, check_number, check_option
 from .._sets import labels_from
-from .._unwrap import call, check_not_frozen, final_step, fit_transform, unwrap
+from .._unwrap import call, check_not_frozen, final_step, fit_transformers, transform_or_fit, unwrap
 from ..base import BaseBanditClassifier
 from ._by_hand import play_by_hand
 from ._history import History
@@ -156,10 +155,8 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         estimator = self._player()
         learner = final_step(estimator)
         started, X = hasattr(learner, "classes_") and self.resume, indexable(X)
-        given = X
-        for step in unwrap(estimator)[0]:
-            keeps = self.resume and (started or _is_fitted(step))
-            given = indexable(step.transform(given) if keeps else fit_transform(step, given))
+        prepare = transform_or_fit if self.resume else fit_transformers
+        given = indexable(prepare(unwrap(estimator)[0], X))
         compiled = _runs_compiled(learner)
         rows = learner._check_X(given, not started) if compiled else given
         of_prior = classes_of(getattr(learner, "prior", None))
@@ -217,10 +214,7 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         for name, default in _NOT_FOR_STREAMS.items():
             if getattr(self, name) != default:
                 raise ValueError(f"{name} has no effect on stream: the loop decides what to learn.")
-        learner = final_step(self._estimator())
-        answers = Answers.read(
-            X, y, _arms(learner) if self.resume else getattr(learner, "classes", None)
-        )
+        answers = Answers.read(X, y, getattr(final_step(self._estimator()), "classes", None))
         index, encoder = self._order(answers, rng), Encoder(answers.classes)
         starts = range(0, len(index), self.batch_size)
         return (Round(X, index[i : i + self.batch_size], answers, encoder) for i in starts)
@@ -391,14 +385,6 @@ def _arms(learner: Any, default: Any = None) -> Any:
     """Return the learner's classes: in the order given to it, unless it has since gained more."""
     named, known = getattr(learner, "classes", None), getattr(learner, "classes_", default)
     return known if named is None or (known is not None and len(known) > len(named)) else named
-
-
-def _is_fitted(transformer: Any) -> bool:
-    try:
-        check_is_fitted(transformer)
-    except (NotFittedError, AttributeError):  # or it is no scikit-learn estimator
-        return False
-    return True
 
 
 def _runs_compiled(learner: Any) -> bool:
