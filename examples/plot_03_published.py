@@ -4,9 +4,9 @@ The conformal paper's experiment
 
 **Does Algorithm 2 cover every class, whatever the score and the policy?**
 
-Wang and Qiao (ICML 2024) follow the least and the greatest class coverage, and the mean set
-size, for three scores and two policies. This is that experiment on handwritten digits, with a
-small network in the place of their ResNet.
+`Wang and Qiao (2024) <https://arxiv.org/abs/2405.04393>`_ follow the least and the greatest class
+coverage, and the mean set size, for three scores and two policies. This is that experiment on
+handwritten digits, with a small network in the place of their ResNet.
 """
 
 import matplotlib.pyplot as plt

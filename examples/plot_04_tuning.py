@@ -13,25 +13,25 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.colors import LogNorm
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skbandit import BanditConformalClassifier, BanditSimulator
 from skbandit.datasets import load_pendigits
 from skbandit.metrics import coverage_size_scorer
+from skbandit.pipeline import make_pipeline
 
 X, y = load_pendigits(return_X_y=True)
 model_rates = [0.0003, 0.001, 0.003, 0.01, 0.03]
 threshold_rates = [0.0001, 0.001, 0.01, 0.1]
 
 published = BanditConformalClassifier("neural", policy="uniform", allow_empty=True)
-pipe = make_pipeline(StandardScaler(), BanditSimulator(published, random_state=0))
+simulator = BanditSimulator(make_pipeline(StandardScaler(), published), random_state=0)
 grid = {
-    "banditsimulator__estimator__eta_model": model_rates,
-    "banditsimulator__estimator__eta_threshold": [*threshold_rates, threshold_rates],
+    "estimator__banditconformalclassifier__eta_model": model_rates,
+    "estimator__banditconformalclassifier__eta_threshold": [*threshold_rates, threshold_rates],
 }
-search = GridSearchCV(pipe, grid, scoring=coverage_size_scorer, cv=3).fit(X, y)
-print(search.best_params_)
+search = GridSearchCV(simulator, grid, scoring=coverage_size_scorer, cv=3).fit(X, y)
+print({name.split("__")[-1]: rate for name, rate in search.best_params_.items()})
 
 default = BanditSimulator(random_state=0)
 default_loss = -cross_val_score(default, X, y, scoring=coverage_size_scorer, cv=3).mean()

@@ -49,4 +49,5 @@ plt.show()
 # %%
 # On a small budget the learner can vouch for little, so its sets are wide. Marginal sets are
 # smaller, and the right-hand plot shows who pays: some class is covered less often than the
-# average. Sets per class keep even the worst of ten classes at the target, on any budget.
+# average. Sets per class keep even the worst of ten classes about at the target or above it, on
+# any budget.

@@ -5,8 +5,9 @@ The Banditron's gamma
 **What does it cost never to be told the label?**
 
 The Perceptron is told every label. The Banditron hears only right or wrong, and pulls a random
-arm with probability gamma to make up for it. We use the two synthetic streams of Kakade,
-Shalev-Shwartz and Tewari (ICML 2008): one separable, and one with some labels changed.
+arm with probability gamma to make up for it. We use the two synthetic streams of `Kakade,
+Shalev-Shwartz and Tewari (2008) <https://doi.org/10.1145/1390156.1390212>`_. One is separable, and
+the other has some labels changed.
 """
 
 import matplotlib.pyplot as plt

@@ -43,4 +43,5 @@ plt.show()
 # The dotted line marks the change. Once the rewards contradict the model, the thresholds drop
 # their evidence and the sets widen. That restores coverage before the model has recovered, and
 # the sets shrink again as it does. Nothing can protect the rounds between the change and the
-# first news of it: with late feedback, coverage collapses for the length of the delay.
+# first news of it: with late feedback, coverage collapses for the length of the delay, and the
+# recovery is far slower too.

@@ -28,7 +28,8 @@ runs = {
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
 SetSizeDisplay.from_history(runs, window=200, ax=left)
-left.set(title="The sets shrink sooner", yscale="log")
+left.set(title="The sets shrink sooner", ylim=(0, 42))
+left.legend(left.lines[:3], runs)  # marginal shortlists show just the set, so one line serves both
 for histories in runs.values():
     right.plot(sum(history.coverage for history in histories) / len(histories))
 right.axhline(0.95, color="0.3", linestyle="--")
