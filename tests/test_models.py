@@ -1,7 +1,7 @@
 """What the models promise: no row is special, nothing is lost, and every feedback teaches."""
 
 import pickle
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -132,6 +132,56 @@ def test_saved_state_has_no_unused_room():
 def test_many_classes_are_found_sooner_than_by_a_blind_search():
     K, n = 80, 5000
     assert mistakes(make("kernel"), *clusters(n, K)) * n < 0.85 * K**2 / 2
+
+
+def phrasings(n, n_classes, seed=0):
+    """Return documents whose class is told by any of six pairs of words, but by no single one."""
+    rng = np.random.default_rng(seed)
+    pairs = np.array(list(combinations(range(24), 2)))
+    pairs = pairs[np.random.default_rng(0).permutation(len(pairs))[: 6 * n_classes]]
+    kind = rng.integers(len(pairs), size=n)
+    ids = np.c_[pairs[kind], rng.integers(24, 3000, n)]
+    where = np.repeat(np.arange(n), 3), ids.ravel()
+    return sp.csr_array((np.ones(3 * n), where), shape=(n, 3000)), kind % n_classes
+
+
+def test_many_classes_of_text_are_recognised_by_their_nearest_rows():
+    (X, y), test = phrasings(1500, 40), phrasings(500, 40, seed=1)
+    linear = make("kernel", kernel="linear").warm_up(X, y)
+    assert make("kernel").warm_up(X, y).score(*test) > max(linear.score(*test) + 0.1, 0.9)
+    assert_allclose(
+        test[0] @ linear.coef_.T + linear.intercept_,
+        linear.decision_function(test[0]),
+        atol=1e-4,
+    )
+
+
+def test_the_nearest_rows_follow_a_change_of_classes():
+    (X, y), (X_test, y_test) = phrasings(5000, 30), phrasings(500, 30, seed=1)
+    clf = make("kernel").warm_up(X[:2500], y[:2500]).warm_up(X[2500:], (y[2500:] + 1) % 30)
+    assert clf.score(X_test, (y_test + 1) % 30) > 0.85
+
+
+@pytest.mark.parametrize("data", ["text", "embeddings"])
+def test_the_nearest_rows_survive_calls_pickles_and_new_classes(data):
+    """The stream is longer than the memory."""
+    X, y = phrasings(2400, 30) if data == "text" else clusters(2400, 66, noise=2.0)
+    log, classes = uniform_log(2 * y), np.unique(2 * y)
+    arm = np.where(np.arange(2400) % 2, log.arm, 2 * y)
+    log = Feedback(arm, arm == 2 * y, np.full(2400, 0.5))
+    whole, parts = make("kernel", classes=classes), make("kernel", classes=classes)
+    whole.partial_fit(X, log)
+    for start, stop in pairwise([0, 1, 65, 961, 2113, 2400]):
+        parts = pickle.loads(pickle.dumps(parts.partial_fit(X[start:stop], log[start:stop])))
+    assert_alike(parts, whole, X)
+    before = whole.decision_function(X)
+    after = whole.add_classes([-1, 3, 5, 999]).decision_function(X)
+    assert_allclose(after[:, np.isin(whole.classes_, classes)], before, atol=1e-5)
+
+
+def test_classes_are_found_without_a_budget_for_exploring():
+    X, y = blobs(1500, 5, noise=0.2)
+    assert mistakes(make("kernel", exploration_budget=0, classes=range(5)), X, y) < 0.2
 
 
 def test_one_labelled_row_makes_a_class_recognisable():

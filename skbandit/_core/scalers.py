@@ -23,6 +23,8 @@ _CAP = 4.0
 _WILD = 10
 # A spread is the size that one in so many deviations exceeds.
 _TAIL = 10
+# Beside words, a column that is set in this share of the rows is no word, however common.
+_NEARLY_ALL = 0.9
 # The scales come from the latest rows that hold so many values, to bound the time.
 _ENOUGH_VALUES = 2**18
 # The factor of a column that has never varied. Its cap is 1, so it shows only a sign.
@@ -124,7 +126,7 @@ def _scaling(scaler: Scaler, rows: SparseRows) -> Scaling:
     own, unit, squares = np.ones(width, bool), 0.0, 0.0
     if not dense:
         counts, sizes = np.bincount(at, minlength=width), np.abs(values)
-        own = (np.arange(width) < scaler.n_own) | (counts >= max(n / 2, _GROWTH))
+        own = (np.arange(width) < scaler.n_own) | (counts >= max(_NEARLY_ALL * n, _GROWTH))
         if scaler.n_own:
             rarity = np.log1p(n / np.maximum(counts, max(n / _RARE, 1))) / np.log1p(min(n, _RARE))
             unit, columns[FACTOR] = 1 / _SENTENCE, _SENTENCE * rarity

@@ -106,7 +106,7 @@ def default(
     check_size(K * capacity * per_prototype, "Use a linear model, or fewer components.")
     ridge, bandwidth = _number(ridge, "ridge", RIDGE), _number(bandwidth, "bandwidth", BANDWIDTH)
     local = Local.new(K, width, capacity, kernel or CAUCHY, ridge, bandwidth)
-    return Recipe(reader, Default.new(scaler, local, reach, watch_rewards))
+    return Recipe(reader, Default.new(scaler, local, reach, watch_rewards, kernel == LINEAR))
 
 
 def idpk(setting: Setting, kernel: int, capacity: int, exact: bool) -> Recipe:

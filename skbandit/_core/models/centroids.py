@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
-from ..rows import DenseRow, ScaledRow, add_to, dot
+from ..rows import DenseRow, ScaledRow, add_to, column, dot
 
 # A class's n-th row weighs 1 + n / _RECENCY in its centroid, so that the centroid follows drift.
 _RECENCY = 32.0
@@ -37,7 +37,19 @@ def closeness(centroids: Centroids, k: int, row: ScaledRow) -> float:
 
 @compiled
 def add_member(centroids: Centroids, k: int, row: ScaledRow) -> None:
-    weight, length = 1 + centroids.counts[k] / _RECENCY, dot(row.values, DenseRow(row.values))
-    centroids.squares[k] += weight * (2 * dot(centroids.sums[k], row) + weight * length)
+    """Add a row to the sum. Of sparse rows' sums the signed roots are kept instead.
+
+    Otherwise the few words that a class always uses would drown those that it sometimes does.
+    """
+    sums, weight, gain = centroids.sums[k], 1 + centroids.counts[k] / _RECENCY, 0.0
+    if len(row.columns):
+        for j in range(len(row.values)):
+            c = column(row, j)
+            total, gain = sums[c] * abs(sums[c]) + weight * row.values[j], gain - sums[c] ** 2
+            sums[c] = np.copysign(np.sqrt(abs(total)), total)
+            gain += sums[c] ** 2
+    else:
+        gain = weight * (2 * dot(sums, row) + weight * dot(row.values, DenseRow(row.values)))
+        add_to(sums, weight, row)
+    centroids.squares[k] += gain
     centroids.counts[k] += 1
-    add_to(centroids.sums[k], weight, row)

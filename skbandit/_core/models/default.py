@@ -2,11 +2,13 @@
 
 With s the scaled row and z its embedding, class k has the logit
 
-    W_k s + V_k z + a * closeness_k(s) + b * 1{k has no known row} + c * kernel estimate_k(z)
+    W_k s + V_k z + a * closeness_k(s) + b * 1{k has no known row} + c * local estimate_k
 
-The centroids (`centroids`) and the kernel regressions (`local`) learn from a few rows. The
-linear terms are slower, but say how unlikely the other classes are, which is what decides a set.
-W, V, a, b and c follow the gradient of the feedback's likelihood. Text has no z.
+The local estimate comes from kernel regressions on z (`local`). Text and wide rows of very many
+classes have no z, and there it comes from the nearest rows (`neighbours`), if classes are many.
+It and the centroids (`centroids`) learn from a few rows. The linear terms are slower, but say how
+unlikely the other classes are, which is what decides a set. W, V, a, b and c follow the gradient
+of the feedback's likelihood.
 
 Where any number of arms may pay, `regressions` gives the logits instead.
 """
@@ -18,7 +20,7 @@ import numpy as np
 from ..jit import Array, compiled, implements, records, subroutine
 from ..numerics import argmax, fill, sigmoid, softmax
 from ..parts import part
-from ..round import STREAM, Round, Scratch, Work, best_allowed, is_ruled_out
+from ..round import STREAM, Round, Scratch, Work, is_ruled_out
 from ..rows import DenseRow, Row, ScaledRow, densify
 from ..scalers import CENTRE, Scaler, observe, scale
 from ..simd import padded
@@ -36,9 +38,10 @@ from .layers import Layer, apply, step, tune
 from .local import Local, estimate_all, is_on, memorise
 from .losses import feedback_likelihood
 from .metric import embed
+from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .prototypes import remember
 from .regressions import Regressions, advantage, regress, uncertainty
-from .search import Search, add_wrong_pull, next_arm
+from .search import Search, favour_next_arm, hold_back_added
 from .verdict import GENERAL, LABEL, OPEN, new_verdict, regressions_choose, uniform_share, weigh
 
 CLOSENESS, SOUGHT, KERNEL = range(3)
@@ -51,30 +54,23 @@ _FIRST_SHARPNESS, _LEAST_SHARPNESS = 5.0, 2.0
 _TERM_RATES = (0.8, 0.2, 0.8)
 # Its rate for W on text, where a row moves a few weights. It is divided by the second number for
 # dense rows, which move them all, and again beside the kernel, which does most of the fitting.
-_LINEAR_RATE, _SLOWER = 2.2, 3.15
+_LINEAR_RATE, _SLOWER = 1.8, 3.15
 # W's constant input is small, so that a class's many wrong pulls do not bury it everywhere.
 _BIAS_INPUT = 0.05
 # Beside the kernel, the policy discounts the other terms by this share: they have no bonus.
 _DISCOUNT = 0.4
 # Without it, a class with n known rows has the bonus _NEW_CLASS / sqrt(n).
 _NEW_CLASS = 3.8
-# The U classes that are sought get a row if the likeliest one's logit, plus _SEARCH and
-# _POOLING * log U, leads. Any of them may be the row's class, and finding one pays later too.
-_SEARCH, _POOLING = 1.0, 0.77
-# The steps of W are so much longer for those classes, which share their evidence.
-_SOUGHT_GAIN = 1.7
 # So many rows tell text, which gets no kernel, from other data. After the second number a kernel
 # has learnt too much to be dropped.
 _ROWS_TO_TELL, _ROWS_TO_DROP = 64, 256
-# A class that is sought stays so far below the best known one.
-_SLIGHTLY = 0.01
 # Raw values are kept in single precision, within this size.
 _LARGEST_SINGLE = 1e30
 
 
 @part(
     "default",
-    per_class=("scaler", "linear", "centroids", "search", "local", "regressions"),
+    per_class=("scaler", "linear", "centroids", "neighbours", "search", "local", "regressions"),
     per_column=("scaler", "linear", "centroids", "regressions"),
 )
 class Default(NamedTuple):
@@ -83,6 +79,7 @@ class Default(NamedTuple):
     scaler: Scaler
     linear: Layer
     centroids: Centroids
+    neighbours: Neighbours
     search: Search
     local: Local
     regressions: Regressions
@@ -91,7 +88,9 @@ class Default(NamedTuple):
     reach: int
 
     @classmethod
-    def new(cls, scaler: Scaler, local: Local, reach: int, watch_rewards: bool) -> "Default":
+    def new(
+        cls, scaler: Scaler, local: Local, reach: int, watch_rewards: bool, is_linear: bool
+    ) -> "Default":
         K, width, is_table = len(local.prototypes.size), len(scaler.centred), scaler.is_table()
         terms, log_K = (
             records(3, "weight", "squares"),
@@ -102,6 +101,7 @@ class Default(NamedTuple):
             scaler,
             Layer.adaptive(K, width, _LINEAR_RATE, _BIAS_INPUT),
             Centroids.new(K, width),
+            Neighbours.new(K, 0 if is_linear or is_on(local) else scaler.n_features),
             Search.new(K),
             local,
             Regressions.new(K, width, is_table),
@@ -111,13 +111,15 @@ class Default(NamedTuple):
         )
 
     def scratch_size(self) -> int:
-        parts = self.scaler, self.local, self.search, self.regressions
-        return sum(padded(part.scratch_size()) for part in parts) + 4 * len(self.search.n_wrong)
+        parts = self.scaler, self.local, self.neighbours, self.regressions
+        emphasised = 2 * padded(len(self.scaler.centred)) * has_memory(self.neighbours)
+        per_class = 4 * len(self.centroids.counts)
+        return sum(padded(part.scratch_size()) for part in parts) + emphasised + per_class
 
     def coefficients(self) -> Array:
-        """Return a row of weights per class, the intercept first, unless there is a kernel."""
-        if is_on(self.local):
-            raise AttributeError("A kernel model has no coefficients.")
+        """Return a row of weights per class, the intercept first, if the model is linear."""
+        if is_on(self.local) or has_memory(self.neighbours):
+            raise AttributeError("A model that compares rows has no coefficients.")
         if self.verdict["outcome"][0] == GENERAL:
             weights = np.c_[self.regressions.intercepts, self.regressions.weights]
         else:
@@ -195,33 +197,41 @@ def _decide(model: Default, row: ScaledRow, work: Work) -> None:
 @compiled
 def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
     """Write the classes' logits and their upper bounds."""
-    near, sought, estimates, bonus, spare = _terms(work)
+    near, sought, estimates, bonus, _ = _terms(work)
     decision, upper, has_kernel = work.decision, work.upper, is_on(model.local)
     a, b, c = model.terms[CLOSENESS].weight, model.terms[SOUGHT].weight, model.terms[KERNEL].weight
     apply(model.linear, row, decision)
     apply(model.local.output, DenseRow(z), upper)
-    n_sought, best_known, best_sought = 0, -np.inf, -np.inf
+    row, spare = _for_comparing(model, row, work)
+    if _has_neighbours(model):
+        compare(model.neighbours, row, estimates, spare)
+    n_sought = 0
     for k in range(len(decision)):
         n_known, near[k] = model.centroids.counts[k], closeness(model.centroids, k, row)
-        sought[k] = n_known == 0
+        sought[k], n_sought = n_known == 0, n_sought + (n_known == 0)
         others = decision[k] + upper[k] + a * near[k] + b * sought[k]
-        decision[k] = others + c * estimates[k]
-        upper[k] = decision[k] - _DISCOUNT * has_kernel * others
-        if sought[k]:
-            n_sought, best_sought = n_sought + 1, max(best_sought, upper[k])
-        else:
-            best_known = max(best_known, decision[k])
-            upper[k] += 0.0 if has_kernel else _NEW_CLASS / np.sqrt(n_known)
-        upper[k] += max(c, _LEAST_SHARPNESS) * bonus[k]
+        upper[k] = decision[k] = others + c * estimates[k]
+        if has_kernel:
+            upper[k] += max(c, _LEAST_SHARPNESS) * bonus[k] - _DISCOUNT * others
+        elif n_known:
+            upper[k] += _NEW_CLASS / np.sqrt(n_known)
     if n_sought:
-        leading = upper[best_allowed(upper, work.allowed)]
-        pooled = best_sought + _SEARCH + _POOLING * np.log(n_sought)
-        arm = next_arm(model.search, row, sought, work.allowed, spare) if pooled > leading else -1
-        if arm >= 0:
-            upper[arm] = pooled
-    for k in range(len(decision) if 0 < n_sought < len(decision) else 0):
-        if sought[k]:  # a class that was never seen may be worth a pull, but is no best guess
-            decision[k] = min(decision[k], best_known - _SLIGHTLY)
+        favour_next_arm(model.search, sought, work.allowed, upper)
+        hold_back_added(model.search, sought, decision)
+
+
+@compiled
+def _has_neighbours(model: Default) -> bool:
+    return has_memory(model.neighbours) and not is_on(model.local)
+
+
+@compiled
+def _for_comparing(model: Default, row: ScaledRow, work: Work) -> tuple[ScaledRow, Array]:
+    """Return the row as centroids and neighbours read it, and the neighbours' room."""
+    room = _rows(model, work)[2]
+    if _has_neighbours(model):
+        row = emphasise(model.neighbours, row, room)
+    return row, room[padded(len(model.scaler.centred)) :]
 
 
 @implements(update, Default)
@@ -281,17 +291,28 @@ def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedbac
     if sought[argmax(sought)]:
         for k in range(len(error)):
             if sought[k]:
-                error[k] *= _SOUGHT_GAIN
-                if label < 0 and is_ruled_out(feedback, k):
-                    add_wrong_pull(model.search, k, row)
+                model.search.n_wrong[k] += label < 0 and is_ruled_out(feedback, k)
             elif label < 0:  # the row may be of a class that is sought, so no other gains it
                 error[k] = min(error[k], 0.0)
     linear = model.linear
     rate = linear.rate / _SLOWER ** (model.scaler.state[0].dense + is_on(model.local))
     step(Layer(linear.weights, linear.squares, rate, linear.bias_input), row, error)
+    row, spare = _for_comparing(model, row, work)
     if label >= 0:
         add_member(model.centroids, label, row)
-        model.search.n_wrong[label] = 0
+    arm = label if label >= 0 else _likeliest_ruled_out(work.proba, feedback)
+    if _has_neighbours(model) and arm >= 0:
+        keep(model.neighbours, row, arm, label >= 0, spare)
+
+
+@compiled
+def _likeliest_ruled_out(proba: Array, feedback: Round) -> int:
+    """Return the arm of a wrong pull, or the likeliest entry of a refused shortlist, or -1."""
+    best = feedback.arm
+    for k in range(len(feedback.shown)):
+        if feedback.shown[k] and (best < 0 or proba[k] > proba[best]):
+            best = k
+    return best
 
 
 @implements(expected_reward, Default)

@@ -18,6 +18,7 @@ from .centroids import Centroids, add_member
 from .kernels import is_on_sphere, place
 from .local import Local
 from .metric import N_STEPS, embed, improve
+from .neighbours import Neighbours, emphasise, has_memory
 from .prototypes import refit
 
 # A sample with more values than this is large.
@@ -27,14 +28,14 @@ _LARGE = 2**18
 def rescale(model: Any, scaling: Scaling, scratch: Scratch) -> None:
     """Install new scales, and start on the metric."""
     kept, local = model.local.prototypes, model.local
-    parts = model.scaler, model.centroids, kept.raw, kept.size, local.progress
+    parts = model.scaler, model.centroids, model.neighbours, kept.raw, kept.size, local.progress
     _rescale(*parts, scaling, scratch.double, scratch.single)
 
 
 @entry_point
 def _rescale(
-    scaler: Scaler, centroids: Centroids, raw: Array, size: Array, progress: Array,
-    scaling: Scaling, double: Array, single: Array,
+    scaler: Scaler, centroids: Centroids, neighbours: Neighbours, raw: Array, size: Array,
+    progress: Array, scaling: Scaling, double: Array, single: Array,
 ) -> None:  # fmt: skip
     # One compiled call, which no interrupt can split.
     for c in range(raw.shape[2]):
@@ -58,7 +59,10 @@ def _rescale(
             stop = sample.rows[i + 1, 0] if i + 1 < n else int(sample.state[0].filled)
             if label >= 0:
                 row = SparseRow(sample.values[start:stop], sample.columns[start:stop])
-                add_member(centroids, label, scale(scaler, row, double, single))
+                scaled = scale(scaler, row, double, single)
+                if has_memory(neighbours) and not raw.shape[2]:
+                    scaled = emphasise(neighbours, scaled, single[len(scaler.centred) + 1 :])
+                add_member(centroids, label, scaled)
 
 
 def advance(local: Local, scaler: Scaler, scratch: Scratch) -> None:

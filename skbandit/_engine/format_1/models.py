@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.jit import Array
-from ..._core.models.default import Default
+from ..._core.models.default import KERNEL, Default
 from ..._core.models.idpk import IDPK
 from ..._core.models.kernels import LINEAR
 from ..._core.models.layers import Layer
@@ -78,7 +78,7 @@ def _scaler(old: State, n_features: int) -> Scaler:
 
 def _default(old: State, scaler: Scaler, local: Local, n_known: Array) -> Default:
     """Every class counts as found, since format 1 had no term for the others."""
-    model = Default.new(scaler, local, reach=0, watch_rewards=False)
+    model = Default.new(scaler, local, reach=0, watch_rewards=False, is_linear=True)
     model.terms["weight"], model.centroids.counts[:] = 0.0, np.maximum(n_known, 1.0)
     if old["counters"]["graded"][0]:
         model.verdict["outcome"] = GENERAL
@@ -130,7 +130,7 @@ def _ridge(old: State, n_features: int) -> Default:
         state["next_refresh"][0], min(2 * state["rounds"][0], 2 * _SETTLED + state["rounds"][0])
     )
     model = _default(old, scaler, local, (kept["values"][:, 1] * kept["values"][:, 2]).sum(axis=1))
-    model.terms["weight"][-1], model.terms["squares"][-1] = (
+    model.terms["weight"][KERNEL], model.terms["squares"][KERNEL] = (
         state["sharpness"][0],
         state["squares"][0],
     )

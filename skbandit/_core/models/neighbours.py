@@ -1,0 +1,187 @@
+"""A memory of the latest rounds, for many classes that have only a few known rows each.
+
+A centroid blurs the ways in which a class is phrased, and knows nothing of wrong pulls. So arm k
+also gets the estimate
+
+    (cosine to the nearest row of class k) - (cosine to the nearest row on which k was wrong)
+
+The memory also shows which words matter: those that a row shares with its nearest neighbour.
+That takes no labels, so it helps while most pulls are still wrong.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from ..jit import Array, compiled, instruction, subroutine
+from ..numerics import argmax, copy, fill
+from ..parts import part
+from ..rows import ScaledRow, column
+from ..simd import aligned_zeros, padded
+
+# With fewer classes each soon has enough rows for the linear terms, and the memory gains nothing.
+_MANY_CLASSES = 20
+# The memory has so many rows for each class, up to the most, and forgets a block at a time.
+_PER_CLASS, _MOST_ROWS, _BLOCK = 32, 4160, 64
+# Columns are folded into at most so many, and a value of 1 is kept as the largest byte.
+_MOST_COLUMNS, _ONE = 2048, 127
+# To save time, a row with more entries than this is compared by those that reach their mean
+# square, less a little for rounding.
+_SHORT, _NEARLY_ONE = 64, 0.99
+# Rows of different classes have cosines like this one, so a smaller one says no more.
+_UNRELATED = 0.12
+# A new word counts as shared once in four times. Most are too rare to tell a row's class.
+_FIRST_SHARED, _FIRST_SEEN = 1.0, 4.0
+
+
+@part("neighbours")
+class Neighbours(NamedTuple):
+    """The rows have the length 1 and are the columns of ``table``, which is used as a ring."""
+
+    table: Array
+    outcomes: Array  # of each row: 2 k for the class k, and 2 k + 1 for a wrong pull of arm k
+    words: Array  # how often a neighbour shared each folded column, and how often it could have
+    position: Array  # of the next row
+    n_classes: int
+
+    @classmethod
+    def new(cls, K: int, n_features: int) -> "Neighbours":
+        """Return an empty memory. With few classes or no features it has no room."""
+        width = min(n_features, _MOST_COLUMNS)
+        n_blocks = min(_PER_CLASS * K, _MOST_ROWS) // _BLOCK
+        n_rows = n_blocks * _BLOCK if width and K >= _MANY_CLASSES else 0
+        table = aligned_zeros((width, n_rows), np.int8)
+        words = np.zeros((2, width * (n_rows > 0)))
+        return cls(table, np.zeros(n_rows, np.uint32), words, np.zeros(1, np.int64), K)
+
+    def with_classes(self, places: Array) -> "Neighbours":
+        new, n_rows = self.new(self.n_classes + len(places), len(self.table)), len(self.outcomes)
+        if n_rows:
+            shifts = np.searchsorted(np.sort(places), self.outcomes // 2, side="right")
+            new.table[:, :n_rows], new.outcomes[:n_rows] = self.table, self.outcomes + 2 * shifts
+            new.words[:], new.position[:] = self.words, self.position
+        return new
+
+    def save(self) -> dict[str, Any]:
+        """Text leaves nearly all of the table empty."""
+        is_set = self.table != 0
+        return self._asdict() | {"table": self.table[is_set], "is_set": np.packbits(is_set, axis=1)}
+
+    @classmethod
+    def load(cls, table: Array, is_set: Array, **others: Any) -> "Neighbours":
+        is_set = np.unpackbits(is_set, axis=1).view(bool)
+        whole = aligned_zeros(is_set.shape, np.int8)
+        whole[is_set] = table
+        return cls(whole, **others)
+
+    def scratch_size(self) -> int:
+        """Return what `compare` needs, besides one number for each entry of the row."""
+        return padded(len(self.outcomes) // 2) + padded(self.n_classes)
+
+
+def _plain_block_product(table: Array, lines: Array, factors: Array, i: int, out: Array) -> None:
+    out[i : i + _BLOCK] = factors @ table[lines, i : i + _BLOCK]
+
+
+@instruction(_plain_block_product)
+def _block_product(typing: Any, table: Any, lines: Any, factors: Any, i: Any, out: Any) -> Any:
+    """Run `_plain_block_product` on vectors of 16-bit numbers, which numba would widen."""
+    kind, lane = ir.VectorType(ir.IntType(16), _BLOCK), ir.IntType(32)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def at(n: int, *index: Any) -> Any:
+            array = context.make_array(signature.args[n])(context, builder, args[n])
+            return cgutils.get_item_pointer(context, builder, signature.args[n], array, index)
+
+        sums = cgutils.alloca_once_value(builder, kind(None))
+        n_lines = context.make_array(lines)(context, builder, args[1]).nitems
+        with cgutils.for_range(builder, n_lines) as loop:
+            line = builder.sext(builder.load(at(1, loop.index)), n_lines.type)
+            bytes_ = ir.VectorType(ir.IntType(8), _BLOCK).as_pointer()
+            values = builder.load(builder.bitcast(at(0, line, args[3]), bytes_), align=1)
+            factor = builder.insert_element(kind(None), builder.load(at(2, loop.index)), lane(0))
+            factor = builder.shuffle_vector(factor, factor, ir.VectorType(lane, _BLOCK)(None))
+            product = builder.mul(factor, builder.sext(values, kind))
+            builder.store(builder.add(builder.load(sums), product), sums)
+        builder.store(builder.load(sums), builder.bitcast(at(4, args[3]), kind.as_pointer()), 2)
+
+    return types.void(table, lines, factors, types.intp, out), generate
+
+
+@compiled
+def has_memory(neighbours: Neighbours) -> bool:
+    return len(neighbours.outcomes) > 0
+
+
+@compiled
+def _folded(neighbours: Neighbours, row: ScaledRow, j: int) -> tuple[int, int]:
+    """Return the line of the table for an entry, and its value there.
+
+    Each fold turns the sign, so that columns which share a line tend to cancel.
+    """
+    fold, line = divmod(np.int64(column(row, j)), _MOST_COLUMNS)
+    return line, int(np.rint(row.values[j] * _ONE)) * (1 - 2 * (fold % 2))
+
+
+@subroutine
+def emphasise(neighbours: Neighbours, row: ScaledRow, out: Array) -> ScaledRow:
+    """Return the row with the length 1, and each word times the root of how often it is shared."""
+    shared, seen = neighbours.words[0], neighbours.words[1]
+    values, squares = out[: len(row.values)], 0.0
+    copy(row.values, values)
+    for j in range(len(row.columns)):
+        line = _folded(neighbours, row, j)[0]
+        values[j] *= np.sqrt((shared[line] + _FIRST_SHARED) / (seen[line] + _FIRST_SEEN))
+    for j in range(len(values)):
+        squares += values[j] * values[j]
+    factor = 1 / np.sqrt(squares) if squares > 0 else 0.0
+    for j in range(len(values)):
+        values[j] *= factor
+    return ScaledRow(values, row.columns)
+
+
+@subroutine
+def compare(neighbours: Neighbours, row: ScaledRow, estimates: Array, spare: Array) -> None:
+    """Write each arm's estimate for an emphasised row. ``spare`` keeps its products with all."""
+    outcomes, n = neighbours.outcomes, len(row.values)
+    n_rows = len(outcomes)
+    products, rest = spare.view(np.int16)[:n_rows], spare.view(np.int16)[n_rows:]
+    lines, factors, n_used, squares = rest[:n], rest[n:], 0, 0.0
+    for j in range(n):
+        square = row.values[j] * row.values[j]
+        is_used = (n <= _SHORT) | (square * n > _NEARLY_ONE)
+        lines[n_used], factors[n_used] = _folded(neighbours, row, j)
+        n_used, squares = n_used + is_used, squares + is_used * square
+    for i in range(0, n_rows, _BLOCK):
+        _block_product(neighbours.table, lines[:n_used], factors[:n_used], i, products)
+    nearest = rest[: 2 * len(estimates)]
+    fill(nearest, 0)
+    for i in range(n_rows):
+        nearest[outcomes[i]] = max(nearest[outcomes[i]], products[i])
+    unit = 1 / (_ONE**2 * squares) if squares > 0 else 0.0
+    for k in range(len(estimates)):
+        right, wrong = nearest[2 * k] * unit, nearest[2 * k + 1] * unit
+        estimates[k] = max(right, _UNRELATED) - max(wrong, _UNRELATED)
+
+
+@subroutine
+def keep(neighbours: Neighbours, row: ScaledRow, arm: int, is_right: bool, spare: Array) -> None:
+    """Add an emphasised row and its outcome. ``spare`` is as `compare` left it."""
+    table, i, n_rows = neighbours.table, neighbours.position[0], len(neighbours.outcomes)
+    if len(row.columns):
+        products = spare.view(np.int16)[:n_rows]
+        nearest = argmax(products)
+        for j in range(len(row.columns) if products[nearest] > 0 else 0):
+            line = _folded(neighbours, row, j)[0]
+            neighbours.words[0, line] += table[line, nearest] != 0
+            neighbours.words[1, line] += 1
+    if i % _BLOCK == 0:
+        for line in range(len(table)):
+            fill(table[line, i : i + _BLOCK], 0)
+    for j in range(len(row.values)):
+        line, value = _folded(neighbours, row, j)
+        table[line, i] = min(max(table[line, i] + value, -_ONE), _ONE)
+    neighbours.outcomes[i], neighbours.position[0] = 2 * arm + (not is_right), (i + 1) % n_rows
