@@ -23,9 +23,6 @@ _RATE = 1.0
 # The weight starts with this sum of squared gradients, so it takes hundreds: a model that has
 # seen only the prior's favourites looks better on them than it is.
 _CAUTION = 30_000.0
-# A trusted prior finds most classes by itself, so the model's bonus for exploring sets in only
-# after about this many times K**2 rounds.
-_PATIENCE = 0.05
 # No log probability counts as less than this, so that evidence can outweigh it.
 _LEAST_LOG = -14.0
 # Some trust always remains, so that the prior still decides while the weight is 0.
@@ -43,7 +40,7 @@ class Blend(NamedTuple):
 
     @classmethod
     def new(cls, model: Any, n_classes: int) -> "Blend":
-        terms = records(2, "weight", "squares", "rounds")
+        terms = records(2, "weight", "squares")
         terms["weight"][TRUST], terms["squares"][OWN] = 1.0, _CAUTION
         # A user's model is not trained on the blend's errors, so it must earn all of its weight.
         return cls(model, terms, n_classes, not isinstance(model, Given))
@@ -76,13 +73,12 @@ def _places(work: Work) -> tuple[Array, Array]:
 @implements(forward, Blend)
 def _forward(model: Blend, row: Row, work: Work) -> None:
     forward(model.model, row, work)
-    (logs, own), t = _places(work), model.terms[TRUST].rounds
+    logs, own = _places(work)
     trust, weight = model.terms[TRUST].weight, model.terms[OWN].weight
-    daring = weight * max(1 - trust, t / (t + _PATIENCE * len(own) ** 2)) ** 2
     for k in range(len(own)):
         logs[k], own[k] = max(work.prior[k], _LEAST_LOG), work.decision[k]
         work.decision[k] = trust * logs[k] + weight * own[k]
-        work.upper[k] = work.decision[k] + daring * (work.upper[k] - own[k])
+        work.upper[k] = trust * logs[k] + weight * work.upper[k]
     softmax(work.decision, 1.0, work.proba)
 
 
@@ -97,7 +93,6 @@ def _update(model: Blend, row: Row, work: Work, feedback: Round) -> None:
         tune(weight, _RATE, work.error, own)
     trust.weight = max(trust.weight, _LEAST_TRUST)
     weight.weight = max(weight.weight, (1 - trust.weight) * model.takes_over, 0.0)
-    trust.rounds += 1
     update(model.model, row, work, feedback)
 
 

@@ -54,7 +54,7 @@ _FIRST_SHARPNESS, _LEAST_SHARPNESS = 5.0, 2.0
 _TERM_RATES = (0.8, 0.2, 0.8)
 # Its rate for W on text, where a row moves a few weights. It is divided by the second number for
 # dense rows, which move them all, and again beside the kernel, which does most of the fitting.
-_LINEAR_RATE, _SLOWER = 1.8, 3.15
+_LINEAR_RATE, _SLOWER = 2.2, 3.15
 # W's constant input is small, so that a class's many wrong pulls do not bury it everywhere.
 _BIAS_INPUT = 0.05
 # Beside the kernel, the policy discounts the other terms by this share: they have no bonus.

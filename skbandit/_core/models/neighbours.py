@@ -117,7 +117,7 @@ def has_memory(neighbours: Neighbours) -> bool:
 
 
 @compiled
-def _folded(neighbours: Neighbours, row: ScaledRow, j: int) -> tuple[int, int]:
+def _folded(neighbours: Neighbours, row: ScaledRow, j: int) -> tuple[Any, Any]:
     """Return the line of the table for an entry, and its value there.
 
     Each fold turns the sign, so that columns which share a line tend to cancel.
