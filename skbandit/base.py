@@ -24,12 +24,13 @@ from ._core.loops import Logged
 from ._core.round import WARM_UP
 from ._docs import documented
 from ._engine import assembly, saving, served
-from ._engine.blocks import NO_MASK, NO_PRIOR, NO_VALUES, Contexts
+from ._engine.blocks import NO_MASK, NO_PRIOR, NO_VALUES, Contexts, build
 from ._engine.buffers import new_simulation
 from ._engine.classifiers import is_frozen, log_prior
 from ._engine.concurrency import Draws, Lock, seed_of
 from ._engine.engine import Engine
 from ._engine.recipes import Recipe, Setting
+from ._engine.single import SingleRounds
 from ._input import tables
 from ._input.allowed import check_allowed
 from ._input.feedback import Feedback, check_paired, check_right_or_wrong, one_round
@@ -94,6 +95,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     _prior: Any = None
     _named: Any = None  # the classes in the order in which the user named them
     _changed = False
+    _single: SingleRounds | None = None
 
     @abstractmethod
     def _recipe(self, setting: Setting) -> Recipe:
@@ -164,10 +166,10 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
                 if arm is not None and y is not None:
                     raise ValueError("arm is another name for y: pass one of them.")
                 arm = y if arm is None else arm
-                if started and classes is None and allowed is None and self._is_plain():
-                    line = one_round(X, self._encoder.positions, arm, reward, propensity)
-                    if line is not None:
-                        self._engine.learn_one(self._check_X(X, False), line)
+                if started and classes is None and allowed is None:
+                    pulled = one_round(X, self._encoder.positions, arm, reward, propensity)
+                    if pulled is not None:
+                        self._learn_one(X, pulled)
                         return self
                 y = Feedback(arm, reward, propensity)
             with nullcontext() if started else self._starting():
@@ -245,13 +247,13 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         propensity : ndarray of shape (n_rows,)
             The probability of each draw. Log it: learning from the reward needs it.
         """
-        if allowed is None and not return_served and getattr(X, "shape", (0,))[:1] == (1,):
-            with self._lock.reading.gate:  # too brief to hold up readers
-                if "_engine" in self.__dict__ and self._is_plain():
-                    arm, propensity = self._engine.pull_one(self._check_X(X, False))
-                    return Pull(self.classes_[arm], propensity)
+        if allowed is None and not return_served:
+            with self._lock.reading.gate:  # too briefly to hold up readers
+                if (single := self._single) and single.takes(X):
+                    arm, propensity = single.pull()
+                    return build(Pull, (self.classes_[arm], propensity))
         records: Any = [] if return_served else None
-        answer = Pull(*self._decide(X, allowed, None, records))
+        answer = build(Pull, self._decide(X, allowed, None, records))
         return (*answer, np.array(records, object)) if return_served else answer
 
     @documented
@@ -480,15 +482,18 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             if nested and "_engine" in self.__dict__:  # these never pass through __setattr__
                 current = self.get_params()
                 old = {name: current.get(name) for name in nested if name not in self._built_with}
-                self._built_with, self._changed = {**self._built_with, **old}, True
+                self._built_with = {**self._built_with, **old}
+                self._changed, self._single = True, None
             super().set_params(**params)
         return self
 
     # Serving
 
-    def _is_plain(self) -> bool:
-        """Say whether a single row can go straight to the compiled round."""
-        return not (self._changed or self._engine.runs_user_code) and self._prior is None
+    def _learn_one(self, X: Any, pulled: tuple[int, float, float]) -> None:
+        if (single := self._single) and single.takes(X):
+            return single.learn(*pulled)
+        log = Logged(np.array([[*pulled, -1.0]]), NO_MASK, NO_VALUES, served.NO_RECORDS)
+        self._running().learn(self._contexts(X, self._check_X(X, False)), log)
 
     def _decide(self, X: Any, allowed: Any, max_size: int | None, records: Any) -> Any:
         """Pull, or with a ``max_size`` offer. A learner that has not started starts here."""
@@ -562,7 +567,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _contexts(self, X: Any, rows: Any, allowed: Any = None) -> Contexts:
         """Return ``rows``, the checked X, with what else the engine needs to know of them."""
         if allowed is None and self._prior is None:
-            return Contexts(rows)
+            return build(Contexts, (rows, NO_PRIOR, NO_MASK))
         n, mask, prior = count_rows(rows), NO_MASK, NO_PRIOR
         if allowed is not None and n:
             mask = check_allowed(allowed, X, n, self.classes_, self._named)
@@ -631,6 +636,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Forget what was learnt, but bring it all back if the block fails."""
         before = dict(self.__dict__)
         self.__dict__.pop("_engine", None)
+        self._single = None
         try:
             yield
         except BaseException:
@@ -681,6 +687,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _retune(self) -> None:
         """Pass on the parameters that may change in mid-stream, and refuse other changes."""
         assembly.retune(self._engine, self, self._built_with)
+        is_array = self._prior is None and not {"feature_names_in_", "_schema"} & vars(self).keys()
+        self._single = SingleRounds.of(self._engine) if is_array else None
         self._changed = False
 
     def _fitted(self) -> Engine:
@@ -714,11 +722,11 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         with self._lock:
             if name == "random_state" and "_engine" in self.__dict__:
                 self._engine.draws = Draws(seed_of(value), value is not None)
-            self.__dict__.update({name: value, "_changed": True})
+            self.__dict__.update({name: value, "_changed": True, "_single": None})
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock.reading:
-            passing = ("_lock", "_encoder", "_changed")
+            passing = ("_lock", "_encoder", "_changed", "_single")
             state = {name: value for name, value in self.__dict__.items() if name not in passing}
             return self._saved(state) if "_engine" in state else state
 

@@ -82,7 +82,10 @@ def entry_point(function: F) -> F:
         return njit(nogil=True, **_OPTIONS)(function)
 
 
-def machine_code(loop: Any, arguments: tuple[Any, ...], cached: bool) -> Callable[..., Any]:
+_MACHINE_CODE: dict[Any, Callable[..., Any]] = {}
+
+
+def machine_code(loop: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     """Return the entry point ``loop``, compiled for the types of ``arguments``.
 
     Calling it skips numba's look at the types, which takes longer than a round. The disk
@@ -90,7 +93,23 @@ def machine_code(loop: Any, arguments: tuple[Any, ...], cached: bool) -> Callabl
     """
     if config.DISABLE_JIT:
         return loop
-    return (loop if cached else _uncached(loop)).compile(tuple(map(typeof, arguments)))
+    key = loop, _kind(arguments)
+    if key not in _MACHINE_CODE:
+        signature = tuple(map(typeof, arguments))
+        _MACHINE_CODE[key] = (loop if _is_ours(arguments) else _uncached(loop)).compile(signature)
+    return _MACHINE_CODE[key]
+
+
+def _kind(value: Any) -> Any:
+    """Return all that numba's type for ``value`` depends on, in a hundredth of its time."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.carray
+    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else type(value)
+
+
+def _is_ours(value: Any) -> bool:
+    is_known = type(value).__module__.partition(".")[0] in ("skbandit", "builtins", "numpy")
+    return is_known and (not isinstance(value, tuple) or all(map(_is_ours, value)))
 
 
 @functools.cache

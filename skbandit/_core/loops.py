@@ -166,8 +166,8 @@ def pull_rows(
 
 @entry_point
 def offer_rows(
-    learner: Learner, block: Block, pending: Pending, draws: Array, max_size: int, shown: Array,
-    propensity: Array, scratch: Scratch,
+    learner: Learner, block: Block, pending: Pending, draws: Array, shown: Array, propensity: Array,
+    scratch: Scratch, max_size: int,
 ) -> None:  # fmt: skip
     """Draw a shortlist for each row, and keep what was served."""
     for i in range(len(shown)):

@@ -129,3 +129,12 @@ def fingerprint(row: Row) -> int:
 def fingerprints(rows: Rows, out: Array) -> None:
     for i in range(len(out)):
         out[i] = fingerprint(get_row(rows, i))
+
+
+@entry_point
+def are_within(values: Array, limit: float) -> bool:
+    """Say whether no value is NaN or larger than ``limit``. NumPy takes longer than a round."""
+    n_within = 0
+    for value in values.flat:
+        n_within += abs(value) <= limit
+    return n_within == values.size

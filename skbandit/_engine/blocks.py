@@ -11,6 +11,8 @@ from .._input.rows import count_rows
 
 # Stand-ins for tables with a line per row, when there is nothing to give.
 NO_MASK, NO_PRIOR, NO_VALUES = (np.zeros((1, 0), kind) for kind in (bool, np.float32, float))
+# `build(Kind, fields)` makes a named tuple in a third of the time, which counts for one row.
+build: Any = tuple.__new__
 _FIRST_BLOCK = 256
 # A block is short enough for Ctrl-C to be heard at once, and fits in the processor's cache.
 _BLOCK_SECONDS = 0.05

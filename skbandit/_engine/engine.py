@@ -28,18 +28,16 @@ from .._core.rows import fingerprints
 from .._input.rows import count_rows
 from .._input.validation import check_size
 from . import served
-from .blocks import NO_MASK, NO_PRIOR, NO_VALUES, Contexts, Pace, blocks, lines
+from .blocks import NO_VALUES, Contexts, Pace, blocks, build, lines
 from .buffers import labels_told
 from .concurrency import Draws
 from .readers import NO_KEYS, Reader
-from .served import NO_RECORDS
 
 # A user's function, from the probabilities of a block to its scores or arm probabilities.
 Function = Callable[[Array], Array] | None
 
 _ROWS_PER_THREAD = 1024  # fewer do not pay for starting one
 _NO_SETS = np.zeros((0, 0), bool)
-_new: Any = tuple.__new__  # builds a named tuple in a third of the time
 _BLAS_LOCK = threading.Lock()
 _thread_pools = functools.cache(ThreadpoolController)
 
@@ -54,14 +52,14 @@ class Engine:
         self.reader, self.draws = reader, draws
         self.pending, self.learnt = pending, learnt
         self.use_functions(None, None)
-        self._scratch = self._new_scratch()
+        self.scratch = self._new_scratch()
         self._spare: list[Scratch] = []
+        self.calm = 0.0  # so many rounds can be learnt before any upkeep may be due
         self.deciding = threading.Lock()  # guards the draws, the pending rounds and the scratch
         self._machine_code: dict[tuple[Any, type], Callable[..., Any]] = {}
 
     def use_functions(self, score: Function, policy: Function) -> None:
         self.score_function, self.policy_function = score, policy
-        self.runs_user_code = bool(self.reader.may_fail or score or policy)
 
     @property
     def n_rounds(self) -> int:
@@ -83,8 +81,8 @@ class Engine:
         def run(start: int, stop: int) -> None:
             scratch = self._borrow_scratch()
             for part in blocks(contexts.features, start, stop):
-                block = self._block(contexts, part, with_sets or weighs, weighs)
-                self._call(loops.predict_rows, block, what, numbers[part], sets[part], scratch)
+                block = self.block(contexts, part, with_sets or weighs, weighs)
+                self.call(loops.predict_rows, block, what, numbers[part], sets[part], scratch)
             self._spare.append(scratch)
 
         n_threads = min(n_threads, n // _ROWS_PER_THREAD)
@@ -101,33 +99,45 @@ class Engine:
     ) -> tuple[Array, Array]:
         """Pull for each row, or with a ``max_size`` offer. Add what was served to ``records``."""
         n = count_rows(contexts.features)
-        if max_size is None:
-            loop, options, choice, propensity = loops.pull_rows, (), np.empty(n, int), np.empty(n)
-        else:
-            shape = n, len(self.pending.ids)
-            loop, options = loops.offer_rows, (max_size,)  # type: ignore[assignment]
-            choice, propensity = np.empty(shape, bool), np.empty(shape)
+        shape = n if max_size is None else (n, len(self.pending.ids))
+        choice, propensity = np.empty(shape, int if max_size is None else bool), np.empty(shape)
+        if n == 1:  # as a service calls it, and then dividing the rows would take most of the time
+            self._decide_block(contexts, None, max_size, choice, propensity, records, True)
+            return choice, propensity
         kept = self.pending.largest() // 2
-        passing: Any = Pending.new(len(self.pending.ids)) if n > kept else None
         for part in blocks(contexts.features, 0, n, kept):
-            block, size = self._block(contexts, part, True, True), part.stop - part.start
-            with self.deciding:
-                if n - part.stop < kept:
-                    self.pending = pending = self.pending.with_room(size)
-                else:  # the later rows of this call would push these records out
-                    passing.links[:] = 0
-                    passing = pending = passing.with_room(size)
-                outputs = choice[part], propensity[part], self._scratch
-                self._call(loop, block, pending, self.draws.state, *options, *outputs)
-                if records is not None:
-                    records += served.encode(pending.latest(size), self.pending.ids)
+            outputs = choice[part], propensity[part], records
+            self._decide_block(contexts, part, max_size, *outputs, keeps=n - part.stop < kept)
         return choice, propensity
+
+    def _decide_block(
+        self, contexts: Contexts, index: Any, max_size: int | None, choice: Array,
+        propensity: Array, records: list[str] | None, keeps: bool,
+    ) -> None:  # fmt: skip
+        """``keeps`` is False if the later rows of the call would push out what is served here."""
+        block, n = self.block(contexts, index, True, True), len(choice)
+        with self.deciding:
+            if keeps:
+                self.pending = pending = self.pending.with_room(n)
+            else:
+                pending = Pending.new(len(self.pending.ids)).with_room(n)
+            others = pending, self.draws.state, choice, propensity, self.scratch
+            if max_size is None:
+                self.call(loops.pull_rows, block, *others)
+            else:
+                self.call(loops.offer_rows, block, *others, max_size)
+            if records is not None:
+                records += served.encode(pending.latest(n), self.pending.ids)
 
     def learn(
         self, contexts: Contexts, log: Logged, kind: int = STREAM, order: Array | None = None
     ) -> None:
         """Learn from logged rounds: row ``order[t]`` goes with line t of ``log``."""
         start, n = 0, len(log.table)
+        self.learner.model.check_room(n)
+        if n == 1 < self.calm and not self.reader.may_fail:
+            self.calm -= 1
+            return self._learn_block(contexts, None, log, kind)
         # A user's score is that of the model as it stands, which each round changes.
         pace = Pace(contexts.features, 1 if self.score_function else np.inf)
         with self._learning(n, in_one_step=n <= min(pace.size, self._until_upkeep(n) - 1)):
@@ -139,30 +149,7 @@ class Engine:
                 start += size
                 self._upkeep(n - start)
                 pace.done(size)
-
-    # A service passes one row per call, for which the general way takes many times as long as
-    # the round. These two are for a row with no prior and no mask, unless `runs_user_code`.
-
-    def pull_one(self, row: Any) -> tuple[Array, Array]:
-        block, arm, propensity = self._plain_block(row), np.empty(1, np.int64), np.empty(1)
-        with self.deciding:
-            self.pending = pending = self.pending.with_room(1)
-            draws = self.draws.state
-            self._call(loops.pull_rows, block, pending, draws, arm, propensity, self._scratch)
-        return arm, propensity
-
-    def learn_one(self, row: Any, table: Array) -> None:
-        log, model = _new(Logged, (table, NO_MASK, NO_VALUES, NO_RECORDS)), self.learner.model
-        if model.until_upkeep() <= 1:
-            return self.learn(Contexts(row), log)
-        model.check_room(1)
-        self.reader.admit(row, self._grow)
-        block = self._plain_block(row)
-        self._call(loops.learn_rows, block, self.pending, self.learnt, log, STREAM, self._scratch)
-
-    def _plain_block(self, row: Any) -> Block:
-        rows, keys = self.reader.rows(row), self.reader.keys(row)
-        return _new(Block, (rows, keys, NO_PRIOR, NO_MASK, NO_VALUES, NO_VALUES))
+        self.calm = self.learner.model.until_upkeep()
 
     def play(self, contexts: Contexts, run: Simulation, progress: Callable[[int], Any]) -> None:
         """Decide and learn every round of ``run``, and record them there."""
@@ -171,6 +158,7 @@ class Engine:
         # What a user's function answers holds only until the next feedback.
         is_stepwise = bool(self.score_function or self.policy_function)
         is_stepwise = is_stepwise or (self.reader.may_fail and run.batch_size > 1)
+        self.learner.model.check_room(n)
         with self._learning(n, in_one_step=False):
             while heard < n:
                 start, first = heard, decided
@@ -184,14 +172,14 @@ class Engine:
 
                 features = self.reader.take(contexts.features, run.order[start:stop])
                 self.reader.admit(features, self._grow)
-                ahead = behind = self._block(contexts, run.order[start:stop], True, True, features)
+                ahead = behind = self.block(contexts, run.order[start:stop], True, True, features)
                 if first < until and (first, until) != (start, stop):
-                    ahead = self._block(contexts, run.order[first:until], True, True)
+                    ahead = self.block(contexts, run.order[first:until], True, True)
                 if run.batch_size > 1 or run.delay:
                     self.pending = self.pending.with_room(until - first)
-                heard, decided = self._call(
+                heard, decided = self.call(
                     loops.play_rows, behind, ahead, self.pending, self.learnt, self.draws.state,
-                    run, start, stop, first, until, self._scratch,
+                    run, start, stop, first, until, self.scratch,
                 )  # fmt: skip
                 if self.reader.may_fail:
                     self.reader.hold(features, *labels_told(run, slice(start, heard)))
@@ -230,22 +218,23 @@ class Engine:
                 fingerprints(self.reader.rows(block), keys[part])
         return len(keys) > 0 and self.learnt.holds_too_many(keys)
 
-    def _block(
+    def block(
         self, contexts: Contexts, index: Any, for_sets: bool, for_arms: bool, features: Any = None
     ) -> Block:
-        """Return the rows at ``index``, with all that their sets and their arms depend on."""
-        reader = self.reader
+        """Return the rows at ``index``, or all if it is None, with what their decisions need."""
+        reader, (whole, prior, allowed) = self.reader, contexts
+        if index is not None:
+            prior, allowed = lines(prior, index), lines(allowed, index)
         if features is None:
-            features = reader.take(contexts.features, index)
+            features = whole if index is None else reader.take(whole, index)
         keys = reader.keys(features) if for_sets else NO_KEYS
-        prior, allowed = lines(contexts.prior, index), lines(contexts.allowed, index)
-        block = Block(reader.rows(features), keys, prior, allowed, NO_VALUES, NO_VALUES)
+        block = build(Block, (reader.rows(features), keys, prior, allowed, NO_VALUES, NO_VALUES))
         score, policy = for_sets and self.score_function, for_arms and self.policy_function
         if not (score or policy):
             return block
         proba = np.empty((count_rows(features), len(self.pending.ids)))
         scratch = self._borrow_scratch()
-        self._call(loops.predict_rows, block, loops.PROBA, proba, _NO_SETS, scratch)
+        self.call(loops.predict_rows, block, loops.PROBA, proba, _NO_SETS, scratch)
         self._spare.append(scratch)
         return block._replace(
             scores=score(proba.copy()) if score else NO_VALUES,
@@ -254,10 +243,10 @@ class Engine:
 
     def _learn_block(self, contexts: Contexts, index: Any, log: Logged, kind: int) -> None:
         reader = self.reader
-        features = reader.take(contexts.features, index)
+        features = contexts.features if index is None else reader.take(contexts.features, index)
         reader.admit(features, self._grow)
-        block = self._block(contexts, index, True, False, features)
-        self._call(loops.learn_rows, block, self.pending, self.learnt, log, kind, self._scratch)
+        block = self.block(contexts, index, True, False, features)
+        self.call(loops.learn_rows, block, self.pending, self.learnt, log, kind, self.scratch)
         if reader.may_fail:
             arm, reward, propensity, label = log.table.T
             reader.hold(
@@ -270,9 +259,9 @@ class Engine:
 
         Compiled parts cannot fail, and an interrupt leaves them after a whole round.
         """
-        self.learner.model.check_room(n_rounds)
+        self.calm = 0.0
         self._upkeep(0)
-        if in_one_step or not self.runs_user_code:
+        if in_one_step or not (self.reader.may_fail or self.score_function or self.policy_function):
             yield
             return
         learner, learnt, draws = copy.deepcopy((self.learner, self.learnt, self.draws.state))
@@ -286,15 +275,11 @@ class Engine:
             self._replace(learner, self.reader.width)
             raise
 
-    def _call(self, loop: Any, block: Block, *others: Any) -> Any:
+    def call(self, loop: Any, block: Block, *others: Any) -> Any:
         # For one engine only the kind of rows can change the types of a loop's arguments.
         code = self._machine_code.get((loop, type(block.rows)))
         if code is None:
-            is_ours = all(
-                type(part).__module__.startswith(("skbandit.", "builtins", "numpy"))
-                for part in self.learner
-            )
-            code = machine_code(loop, (self.learner, block, *others), cached=is_ours)
+            code = machine_code(loop, (self.learner, block, *others))
             self._machine_code[loop, type(block.rows)] = code
         return code(self.learner, block, *others)
 
@@ -317,7 +302,7 @@ class Engine:
     def _replace(self, learner: Learner, width: int) -> None:
         """Change the learner and all that depends on its sizes in one statement."""
         scratch = new_scratch(len(self.pending.ids), width, learner.model.scratch_size())
-        self.learner, self._scratch, self._spare, self.reader.width = learner, scratch, [], width
+        self.learner, self.scratch, self._spare, self.reader.width = learner, scratch, [], width
 
     def _until_upkeep(self, n_left: int) -> float:
         """Return how many rounds may be learnt now, of ``n_left`` that were delivered together."""
@@ -332,6 +317,6 @@ class Engine:
         while self.learner.model.until_upkeep() <= 0:
             # One thread gives the same digits in every process, and is no slower at this size.
             with _BLAS_LOCK, _thread_pools().limit(limits=1, user_api="blas"):
-                model = self.learner.model.upkeep(self._scratch)
+                model = self.learner.model.upkeep(self.scratch)
             if model is not self.learner.model:
                 self._replace(self.learner._replace(model=model), self.reader.width)

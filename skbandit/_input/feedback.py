@@ -381,8 +381,8 @@ def _number(value: Any) -> float:
 
 def one_round(
     X: Any, positions: dict[Any, int], arm: Any, reward: Any, propensity: Any
-) -> Array | None:
-    """Return the log line of a single, plainly valid round, else None.
+) -> tuple[int, float, float] | None:
+    """Return the arm's position, the reward and the propensity of a single, plainly valid round.
 
     A service learns one round per call, and `Feedback` would take longer than the round.
     """
@@ -391,6 +391,6 @@ def one_round(
         r = reward.item() if type(reward) is np.ndarray else reward
         p = propensity.item() if type(propensity) is np.ndarray else propensity
         plain = isinstance(r, _SCALARS) and isinstance(p, _SCALARS) and X.shape[0] == 1
-        return np.array([[code, r, p, -1]], float) if plain and r in (0, 1) and 0 < p <= 1 else None
+        return (code, r, p) if plain and r in (0, 1) and 0 < p <= 1 else None
     except (AttributeError, IndexError, KeyError, TypeError, ValueError):
         return None

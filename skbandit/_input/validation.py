@@ -10,6 +10,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import validate_data
 
 from .._core.jit import Array
+from .._core.rows import are_within
 from . import tables
 from .cells import TEXT
 from .rows import as_array, is_empty, is_frame
@@ -53,9 +54,8 @@ def check_features(estimator: Any, X: Any, reset: bool) -> Any:
 
     A table with text is encoded, and comes back wider. Its schema is kept in the estimator.
     """
-    checked = X if not reset and _is_as_expected(estimator.__dict__, X) else None
-    if checked is None:
-        checked = _read(estimator, X, reset)
+    is_expected = not reset and _is_as_expected(estimator.__dict__, X)
+    checked = X if is_expected else _read(estimator, X, reset)
     if type(checked) is np.ndarray or not sp.issparse(checked):
         _check_values(checked, checked, X)
         return checked
@@ -158,9 +158,9 @@ def _has_the_same_names(fitted: dict[str, Any], X: Any) -> bool:
 
 
 def _check_values(values: Array, X: Any, given: Any) -> None:
-    if values.dtype.kind != "f" or values.size == 0:
+    if values.dtype.char in "fd" and values.flags.carray and are_within(values, LARGEST_VALUE):
         return
-    if values.flags.c_contiguous and float(np.vdot(values, values)) < LARGEST_VALUE**2:
+    if values.dtype.kind != "f" or values.size == 0:
         return
     if max(-float(values.min()), float(values.max())) <= LARGEST_VALUE:
         return
