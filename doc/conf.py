@@ -1,4 +1,4 @@
-"""Sphinx settings. The build needs no network."""
+"""Sphinx settings. The build needs no network, but a reader's browser fetches MathJax."""
 
 import skbandit
 
@@ -37,13 +37,13 @@ html_theme = "pydata_sphinx_theme"
 html_title = "skbandit"
 html_show_sourcelink = False
 html_theme_options = {
-    "header_links_before_dropdown": 7,
+    "header_links_before_dropdown": 8,
     "navbar_align": "left",
     # The guide has no second sidebar, so that its lines of code fit.
     "secondary_sidebar_items": {
-        page: ["page-toc"] for page in ("api", "generated/*", "labs", "theory", "benchmarks")
+        page: ["page-toc"] for page in ("api", "generated/*", "labs", "theory", "models", "benchmarks")
     },
 }
 html_sidebars = {
-    page: [] for page in ("getting_started", "labs", "theory", "benchmarks", "changelog")
+    page: [] for page in ("getting_started", "labs", "theory", "models", "benchmarks", "changelog")
 }

@@ -66,7 +66,8 @@ class KernelBanditClassifier(BaseBanditClassifier):
 
     References
     ----------
-    .. [1] Shalev-Shwartz, 2009, with the kernel of Shalev-Shwartz, Shamir and Sridharan.
+    .. [1] Shalev-Shwartz, 2009, with the kernel of Shalev-Shwartz, Shamir and Sridharan,
+       https://arxiv.org/abs/1005.3681
     .. [2] Beygelzimer and Langford, 2009, https://arxiv.org/abs/0812.4044
 
     Examples

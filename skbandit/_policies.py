@@ -1,6 +1,5 @@
 """From the parameters that govern pulls and sets to the parts of a learner."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from ._core import policies
 from ._core.calibrators.debt import Debt
 from ._core.calibrators.descent import QuantileDescent
-from ._core.calibrators.forecast import CAUTION
 from ._core.jit import Array
 from ._core.policies import Policy
 from ._input.validation import check_number, check_option, is_auto
@@ -22,17 +20,12 @@ NAMED = {
     "greedy": policies.GREEDY,
 }
 # How much each estimator explores for marginal sets. The kernel learner puts mistakes first.
-EFFORT = {"auto": 0.7, "optimistic": 0.1}
-# Marginal sets get a margin where the default one is too small. One step of the Banditron can
-# double its misses, and the kernel learner's few exploring pulls hardly check its forecast.
-MARGINS = {"banditron": {"aim": 0.6}, "optimistic": {"caution": 0.8}}
-# Per class, the margin in standard errors is at least this times log K, since the more classes
-# there are, the further off is the worst of their forecasts.
-CAUTION_PER_LOG = 0.2
-# Other policies may not pull near the thresholds at all, where a class's misses are found.
-UNCHECKED_CAUTION = 1.25
-# A budget below this share cuts the pulls that check the forecast, which then needs more margin.
-BINDING_BUDGET, BUDGET_CAUTION = 0.5, {"class": 1.0, "marginal": 0.8}
+EC, EK = 0.7, 0.03
+# A user's model may learn from right pulls alone, and then needs uniform ones to find what it
+# gets wrong. Their share is its error rate to this power. Precomputed probabilities may be fixed.
+ERROR_POWERS = {"trained": 1.0, "precomputed": 3.0}
+# One step of the Banditron can double its misses, so its marginal sets aim at this share of them.
+BANDITRON_AIM = 0.6
 
 
 def make_policy(
@@ -41,7 +34,8 @@ def make_policy(
 ) -> Policy:  # fmt: skip
     """Return the policy for ``rule``: a function, one of `NAMED`, or an estimator's own.
 
-    Those are ``"optimistic"`` for the kernel learner, ``"idpk"`` and ``"banditron"``.
+    Those are ``"optimistic"`` for the kernel learner, ``"idpk"``, ``"banditron"``, and those of
+    `ERROR_POWERS`.
     """
     by_class, is_published = coverage == "class", not is_auto(eta_threshold)
     kind = policies.GIVEN if callable(rule) else NAMED.get(rule, policies.NEAR_THRESHOLDS)
@@ -53,7 +47,12 @@ def make_policy(
     elif rule == "idpk":
         policy = policy._replace(kind=policies.SOFTMAX, least=0.05, most=0.5 if by_class else 0.05)
     elif kind == policies.NEAR_THRESHOLDS and not is_published:
-        policy = Policy(kind) if by_class else Policy(policies.INSIDE, effort=EFFORT[rule])
+        power = 0.0 if (rule, n_classes) == ("trained", 2) else ERROR_POWERS.get(rule, 0.0)
+        policy = policy._replace(least=0.0, error_power=power) if power else Policy(kind)
+        if not by_class:
+            policy = policy._replace(
+                kind=policies.INSIDE, effort=EK if rule == "optimistic" else EC
+            )
 
     policy = policy._replace(offers_outside=by_class or is_published)
     if budget is not None:
@@ -80,26 +79,18 @@ def checked_policy(policy: Callable[[Array], Any]) -> Callable[[Array], Array]:
     return checked
 
 
-def make_calibrator(eta_threshold: Any, coverage: Any, alpha: float, n_classes: int) -> Any:
+def make_calibrator(
+    rule: Any, eta_threshold: Any, coverage: Any, alpha: float, n_classes: int
+) -> Any:
     by_class = check_option(coverage, "coverage", ("class", "marginal")) == "class"
     if is_auto(eta_threshold):
-        return Debt.new(n_classes, alpha, by_class)
+        is_jumpy = rule == "banditron" and not by_class
+        return Debt.new(n_classes, alpha, by_class, BANDITRON_AIM if is_jumpy else 1.0)
     given = list(eta_threshold) if np.ndim(eta_threshold) == 1 else [eta_threshold]
     if not given:
         raise ValueError('eta_threshold must be "auto", a rate or a non-empty list of rates.')
     rates = [check_number(rate, "eta_threshold", 0, np.inf, "neither") for rate in given]
     return QuantileDescent.new(n_classes, alpha, by_class, np.array(rates))
-
-
-def margins(rule: Any, coverage: str, budget: float | None, n_classes: int) -> dict[str, float]:
-    """Return the default calibrator's ``aim`` and ``caution`` under a policy and its budget."""
-    own = {} if coverage == "class" or callable(rule) else MARGINS.get(rule, {})
-    caution = CAUTION_PER_LOG * math.log(n_classes) if coverage == "class" else 0.0
-    if coverage == "class" and (callable(rule) or rule in ("greedy", "softmax")):
-        caution = max(caution, UNCHECKED_CAUTION)
-    if budget is not None and budget < BINDING_BUDGET:
-        caution = max(caution, BUDGET_CAUTION[coverage])
-    return {"aim": own.get("aim", 1.0), "caution": max(own.get("caution", CAUTION), caution)}
 
 
 def alpha_of(confidence_level: Any) -> float:

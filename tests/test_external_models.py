@@ -215,3 +215,9 @@ def test_a_prior_that_takes_a_list_of_texts(container):
 def test_a_bandit_pipeline_as_the_model_gets_the_classes():
     model = skbandit.pipeline.make_pipeline(FunctionTransformer(), GaussianNB())
     assert make("conformal", model=model).fit(X, y).score(X_new, y_new) > 0.9
+
+
+@pytest.mark.parametrize(("n_classes", "coverage"), [(2, "class"), (5, "marginal")])
+def test_a_model_that_learns_from_right_pulls_alone_meets_every_class(n_classes, coverage):
+    clf = make("conformal", model=LogisticRegression(), coverage=coverage)
+    assert clf.fit(*blobs(1000, n_classes)).score(*blobs(1000, n_classes, seed=1)) > 0.85

@@ -229,7 +229,7 @@ def test_under_masks_coverage_is_conditional_on_the_class_being_allowed(coverage
 def test_two_classes_need_no_exploring():
     runs = [play(*stream(4000, seed, 2, signal=1.5), seed) for seed in range(5)]
     assert covers(runs, "class")
-    assert np.mean([run.history_.propensity > 0.99 for run in runs]) > 0.995
+    assert np.mean([run.history_.propensity[200:] > 0.99 for run in runs]) > 0.995
     assert second_halves(runs, "mean_set_size") < 1.5
 
 

@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 from .calibrators import calibrate, ties_left_out
-from .evidence import belief, estimate_miss, gather
+from .evidence import belief, estimate_miss, gather, was_tried
 from .jit import Array, compiled, records
 from .memory import memory
 from .models import exploration_wanted, update
 from .models.rewards import Rewards, is_general, observe_reward
-from .numerics import GUESSES, PULLS, copy, mix, uniform
+from .numerics import GUESSES, PULLS, argmax, copy, mix, uniform
 from .parts import part
 from .policies import Policy, arm_probabilities, draw, set_rates, shortlist
 from .round import STREAM, Round, Work, best_allowed
@@ -48,8 +48,8 @@ class Learner(NamedTuple):
 
 def new_counters() -> Array:
     """Return the count of rounds, the means of `_track_errors`, and what `set_rates` derives."""
-    rates = ("floor", "epsilon", "blind", "near", "waiting", "distrust")
-    return records(1, "rounds", "hidden", "confident", "bias", *rates)
+    rates = ("floor", "epsilon", "blind", "near", "waiting", "distrust", "need")
+    return records(1, "rounds", "checked", "accuracy", "confident", "bias", *rates)
 
 
 @compiled
@@ -130,13 +130,17 @@ def learn(learner: Learner, row: Row, work: Work, feedback: Round) -> None:
 
 @compiled
 def _track_errors(counters: Any, feedback: Round, n_classes: int, alpha: float) -> None:
-    """Track the share of rounds that hide their class, and the model's bias.
+    """Track how often the model's best class is right, and the model's bias.
 
     That is its belief minus the reward, where it expects to be right. A bias of either sign
     shows that the true class often lies where the model does not foresee.
     """
     span = memory(counters.rounds, n_classes, alpha)
-    counters.hidden += (1 - feedback.reward - counters.hidden) / span
+    best = argmax(feedback.served.proba)
+    if was_tried(feedback, best):
+        counters.checked += 1
+        is_right = feedback.label == best
+        counters.accuracy += (is_right - counters.accuracy) / min(counters.checked, span)
     expected = belief(feedback)
     if expected > 0.5:
         counters.confident += 1

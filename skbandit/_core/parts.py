@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .jit import Array, records
-from .simd import aligned_copy
+from .simd import aligned_copy, aligned_zeros
 
 C = TypeVar("C", bound=type)
+# An array is saved as its non-zeros if under one entry in so many is set, unless it is this small.
+_SPARSE, _SMALL = 4, 1024
 _BY_TAG: dict[str, Any] = {}
 
 
@@ -107,6 +109,9 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.names:
             return {"tag": "records", **{name: value[name].copy() for name in value.dtype.names}}
+        if value.dtype.kind in "fiu" and _SPARSE * np.count_nonzero(value) < value.size - _SMALL:
+            at = np.flatnonzero(value)
+            return {"tag": "sparse", "shape": value.shape, "at": at, "values": value.flat[at]}
         return value.copy()
     if type(value) in _BY_TAG.values():
         return {"tag": value.tag, **{name: to_plain(v) for name, v in value.save().items()}}
@@ -120,6 +125,10 @@ def from_plain(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     state = {name: from_plain(field) for name, field in value.items() if name != "tag"}
+    if value["tag"] == "sparse":
+        array = aligned_zeros(state["shape"], state["values"].dtype)
+        array.flat[state["at"]] = state["values"]
+        return array
     if value["tag"] == "records":
         table = records(len(next(iter(state.values()))), *state)
         for name, column in state.items():

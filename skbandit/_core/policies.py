@@ -4,19 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calibrators.bins import BINS_PER_DOUBLING, bin_of
-from .calibrators.forecast import STRAY
+from .calibrators.bins import BINS_PER_DOUBLING, N_BINS, bin_of
 from .evidence import is_allowed, is_full
 from .jit import Array, compiled, entry_point
 from .memory import RECENCY, memory
-from .numerics import argmax, copy, exp, fill, is_flat
+from .numerics import argmax, copy, fill, is_flat
 from .parts import part
 from .round import Work, best_allowed
 
 # The weight of an arm at its threshold, beside the favourite's 1, when exploring begins.
-NEAR = 0.3
+NEAR = 0.4
 # Exploring for sets per class begins after this many times K**2 / alpha rounds.
 START = 0.25
+_SIZE = 0.5
+# The square root of the ratio between the odds of two scores, by how many bins they lie apart.
+_ROOT_OF_RATIO = 0.5 ** (np.arange(N_BINS) / BINS_PER_DOUBLING / 2)
 
 # The last two are the defaults, for marginal coverage and for coverage per class.
 UNIFORM, SOFTMAX, GREEDY, GIVEN, INSIDE, NEAR_THRESHOLDS = range(6)
@@ -35,6 +37,7 @@ class Policy(NamedTuple):
     most: float = 1.0
     scale: float = 0.0
     power: float = 0.5
+    error_power: float = 0.0  # epsilon is at most the model's error rate to this power
     effort: float = 0.0  # how much the rule INSIDE explores
     budget: float = 1.0  # the largest chance of pulling another arm than the predicted one
     offers_outside: bool = False  # whether shortlists explore beyond the set
@@ -48,24 +51,26 @@ def first_paying_round(n_classes: int, alpha: float) -> float:
 
 @entry_point
 def set_rates(policy: Policy, rates: Any, n_classes: int, alpha: float, by_class: bool) -> None:
-    """Derive the rates of exploration from the rounds, hidden share and model's bias.
+    """Derive the rates of exploration from the rounds, and the model's accuracy and bias.
 
     ``floor`` is the least chance that earns an arm full trust, and ``epsilon`` the uniform
     share. For sets per class, ``blind`` is the larger uniform share that finds the misses
     which the model does not foresee, and ``near`` the weight of an arm at its threshold.
-    ``distrust`` is the size of the bias, less what is too small to threaten the level.
+    ``distrust`` is the size of the bias, less what is too small to threaten the level. ``need``
+    scales all exploring for marginal sets: from 0, while the best class alone would cover, to 1.
     """
     t, start = rates.rounds + 1, first_paying_round(n_classes, alpha)
     rates.distrust = max(abs(rates.bias) - alpha / 2, 0.0)
     share = min(alpha, 1 / np.sqrt(t))
     rates.floor = (min(max(share, alpha * start / t), 0.5) if by_class else share) / n_classes
     epsilon = (policy.scale / t) ** policy.power if policy.scale else alpha * share
-    rates.epsilon = min(policy.most, max(policy.least, epsilon))
-    unforeseen = rates.distrust + STRAY / 2 * rates.hidden
-    rates.blind = min(np.sqrt(1 / (alpha * t) + unforeseen), 0.5)
+    error = 1 - rates.accuracy
+    rates.epsilon = min(policy.most, max(policy.least, min(epsilon, error**policy.error_power)))
+    rates.need = min(max(error / alpha - 1, 0.0), 1.0)
+    rates.blind = min(np.sqrt(1 / (alpha * t) + rates.distrust), 0.5)
     remembered = min(t, RECENCY * memory(t, n_classes, alpha))
     rates.near = NEAR * (start / max(remembered, start)) ** 0.25
-    rates.waiting = t < start and policy.scale == 0
+    rates.waiting = t < start and (policy.scale == 0 or policy.error_power > 0)
 
 
 @compiled
@@ -100,9 +105,10 @@ def _mix(policy: Policy, rates: Any, calibrator: Any, work: Work) -> float:
         if policy.kind == GREEDY or work.general or len(chances) == n_allowed == 2:
             pass
         elif policy.kind == INSIDE:
-            _weigh_inside(policy.effort, rates, favourite, work)
-            inside = max(inside, rates.floor)
-            outside = inside if n_allowed < len(chances) else outside
+            _weigh_inside(policy.effort * rates.need, rates, favourite, work)
+            inside = max(inside, rates.floor * rates.need)
+            if n_allowed < len(chances):
+                outside = inside = max(inside, rates.floor)
         elif not (rates.waiting and is_full(work.in_set, allowed)):
             _weigh_near_thresholds(rates, calibrator, work)
             outside = inside = max(inside, rates.floor, min(rates.blind, policy.most) / n_allowed)
@@ -152,7 +158,7 @@ def _weigh_inside(effort: float, rates: Any, favourite: int, work: Work) -> None
     for k in range(len(proba)):
         size += work.in_set[k]
     unforeseen = rates.distrust / len(proba)
-    effort *= proba[favourite] / np.sqrt(max(size, 1.0))
+    effort *= proba[favourite] / max(size, 1.0) ** _SIZE
     for k in range(len(proba)):
         work.arm_probabilities[k] = work.in_set[k] * effort * np.sqrt(proba[k] + unforeseen)
 
@@ -168,8 +174,7 @@ def _weigh_near_thresholds(rates: Any, calibrator: Any, work: Work) -> None:
     thresholds = calibrator.thresholds
     effort = rates.near * np.sqrt(min(error / calibrator.alpha, 1.0))
     for k in range(len(thresholds)):
-        doublings = abs(bin_of(work.scores[k]) - bin_of(thresholds[k])) / BINS_PER_DOUBLING
-        weight = effort * exp(-0.5 * np.log(2.0) * doublings)
+        weight = effort * _ROOT_OF_RATIO[abs(bin_of(work.scores[k]) - bin_of(thresholds[k]))]
         work.arm_probabilities[k] = weight * (thresholds[k] > -np.inf)
 
 

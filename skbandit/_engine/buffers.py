@@ -58,13 +58,20 @@ def new_simulation(
     )._replace(**settings)
 
 
-def labels_told(run: Simulation, rounds: Any) -> tuple[Array, Array]:
-    """Return the class that the feedback of each round told, or -1, and its chance of doing so."""
-    told = right = run.reward[rounds] == 1
-    if len(run.corrected):
-        told = told | run.corrected[rounds]
-    if len(run.lost):
-        told = told & ~run.lost[rounds]
-    label = np.where(right, run.arm[rounds], run.label[rounds])
-    is_pull = run.shown.size == 0
-    return np.where(told, label, -1), np.where(right & is_pull, run.propensity[rounds], 1.0)
+def feedback_of(run: Simulation, rounds: slice) -> Array:
+    """Return the rounds as the table of a log. Lost feedback is a shortlist that told nothing."""
+    reward, is_pull = run.reward[rounds], run.shown.size == 0
+    is_heard = ~run.lost[rounds] if len(run.lost) else True
+    is_told = (reward == 1) | (run.corrected[rounds] if len(run.corrected) else False)
+    arm = np.where(is_heard & is_pull, run.arm[rounds], -1)
+    label = np.where(is_heard & is_told, run.label[rounds], -1)
+    return np.column_stack([arm, reward, run.propensity[rounds], label])
+
+
+def labels_told(table: Array, n_classes: int) -> tuple[Array, Array]:
+    """Return the class that each line of a log's table tells, or -1, and its chance of doing so."""
+    arm, reward, propensity, label = table.T
+    is_right = (arm >= 0) & (reward == 1)
+    if n_classes == 2:  # any pull tells it
+        return np.where(is_right, arm, np.where(arm >= 0, 1 - arm, label)), np.ones(len(arm))
+    return np.where(is_right, arm, label), np.where(is_right, propensity, 1.0)

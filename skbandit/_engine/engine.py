@@ -25,11 +25,11 @@ from .._core.pending import Pending
 from .._core.replays import LearntRows
 from .._core.round import STREAM, Scratch, new_scratch
 from .._core.rows import fingerprints
-from .._input.rows import count_rows
+from .._input.rows import count_rows, take_rows
 from .._input.validation import check_size
 from . import served
 from .blocks import NO_VALUES, Contexts, Pace, blocks, build, lines
-from .buffers import labels_told
+from .buffers import feedback_of, labels_told
 from .concurrency import Draws
 from .readers import NO_KEYS, Reader
 
@@ -170,7 +170,7 @@ class Engine:
                 needed = loops.decided_before_feedback(stop - 1, run.batch_size, run.delay, n)
                 until = min(needed, first + pace.size)
 
-                features = self.reader.take(contexts.features, run.order[start:stop])
+                features = take_rows(contexts.features, run.order[start:stop])
                 self.reader.admit(features, self._grow)
                 ahead = behind = self.block(contexts, run.order[start:stop], True, True, features)
                 if first < until and (first, until) != (start, stop):
@@ -182,7 +182,8 @@ class Engine:
                     run, start, stop, first, until, self.scratch,
                 )  # fmt: skip
                 if self.reader.may_fail:
-                    self.reader.hold(features, *labels_told(run, slice(start, heard)))
+                    table = feedback_of(run, slice(start, heard))
+                    self.reader.hold(features, *labels_told(table, len(self.pending.ids)))
                 self._upkeep(max(end - heard, 0))
                 pace.done(max(heard - start, decided - first))
                 progress(heard - start)
@@ -211,7 +212,7 @@ class Engine:
         """Say whether the learner has learnt from clearly more of these rows than chance."""
         keys = np.empty(count_rows(features), np.int64)
         for part in blocks(features, 0, len(keys)):
-            block = self.reader.take(features, part)
+            block = take_rows(features, part)
             if len(given := self.reader.keys(block)):
                 keys[part] = given
             else:
@@ -226,7 +227,7 @@ class Engine:
         if index is not None:
             prior, allowed = lines(prior, index), lines(allowed, index)
         if features is None:
-            features = whole if index is None else reader.take(whole, index)
+            features = whole if index is None else take_rows(whole, index)
         keys = reader.keys(features) if for_sets else NO_KEYS
         block = build(Block, (reader.rows(features), keys, prior, allowed, NO_VALUES, NO_VALUES))
         score, policy = for_sets and self.score_function, for_arms and self.policy_function
@@ -243,15 +244,12 @@ class Engine:
 
     def _learn_block(self, contexts: Contexts, index: Any, log: Logged, kind: int) -> None:
         reader = self.reader
-        features = contexts.features if index is None else reader.take(contexts.features, index)
+        features = contexts.features if index is None else take_rows(contexts.features, index)
         reader.admit(features, self._grow)
         block = self.block(contexts, index, True, False, features)
         self.call(loops.learn_rows, block, self.pending, self.learnt, log, kind, self.scratch)
         if reader.may_fail:
-            arm, reward, propensity, label = log.table.T
-            reader.hold(
-                features, np.where(reward == 1, arm, label), np.where(reward, propensity, 1)
-            )
+            reader.hold(features, *labels_told(log.table, len(self.pending.ids)))
 
     @contextmanager
     def _learning(self, n_rounds: int, in_one_step: bool) -> Iterator[None]:

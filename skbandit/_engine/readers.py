@@ -14,7 +14,6 @@ import scipy.sparse as sp
 from .._core.jit import Array
 from .._core.parts import part
 from .._core.rows import DenseRows, Rows, SparseRows, fingerprints
-from .._input.rows import take_rows
 
 _DOUBLE = np.dtype(np.float64)
 NO_KEYS = np.zeros(0, np.int64)
@@ -33,7 +32,6 @@ class Reader:
     """
 
     may_fail = False
-    take = staticmethod(take_rows)
 
     def __init__(self, width: int) -> None:
         self.width = width

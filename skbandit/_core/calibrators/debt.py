@@ -22,12 +22,12 @@ from ..parts import insert_classes, part
 from ..round import REPLAY, STREAM, Round
 from . import calibrate, report_experts, ties_left_out
 from .changes import has_vanished, is_surprised_more, new_cusum, new_sightings, settle, sight
-from .forecast import CAUTION, Forecast, add_round, pool, rescale, rescale_group, threshold_for
+from .forecast import Forecast, add_round, pool, rescale, rescale_group, threshold_for
 
 # The debt, in standard errors, at which sets are full. Chance alone seldom takes it there.
 DEBT_LIMIT = 4.0
 # For speed, thresholds are derived this many times while the stream doubles in length.
-_REFRESHES = 16
+_REFRESHES = 12
 
 
 @part("debt")
@@ -40,21 +40,13 @@ class Debt(NamedTuple):
     forecast: Forecast
     sightings: Array
     cusum: Array
-    clock: Array  # the rounds of the stream, the forecast's age, next refresh and shortlists
+    clock: Array  # the rounds of the stream, the forecast's age, and its next refresh
     alpha: float
     by_class: bool
     aim: float  # the share of the misses allowed that the forecast aims at
-    caution: float  # how many standard errors it adds
 
     @classmethod
-    def new(
-        cls,
-        n_classes: int,
-        alpha: float,
-        by_class: bool,
-        aim: float = 1.0,
-        caution: float = CAUTION,
-    ) -> "Debt":
+    def new(cls, n_classes: int, alpha: float, by_class: bool, aim: float = 1.0) -> "Debt":
         n_groups = n_classes if by_class else 1
         return cls(
             np.full(n_classes, -np.inf),
@@ -63,11 +55,10 @@ class Debt(NamedTuple):
             Forecast.new(n_groups),
             new_sightings(n_classes),
             new_cusum(),
-            records(1, "rounds", "age", "due", "shortlists"),
+            records(1, "rounds", "age", "due"),
             alpha,
             by_class,
             aim,
-            caution,
         )
 
     def per_class(self) -> tuple[str, ...]:
@@ -109,7 +100,6 @@ def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, bias
         return
     clock.age += 1
     span = memory(clock.age, len(debt.queues), debt.alpha)
-    clock.shortlists += ((len(feedback.shown) > 0) - clock.shortlists) / min(clock.age, span)
     add_round(debt.forecast, feedback, evidence, bias, span)
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
@@ -187,12 +177,10 @@ def _set_thresholds(debt: Debt) -> None:
         if has_vanished(debt.sightings, k, now):
             rescale_group(forecast, k, 0.0)
     pool(forecast)
-    # A shortlist hides few classes, so its share of the rounds needs no more than the least margin.
-    caution = debt.caution - debt.clock[0].shortlists * (debt.caution - CAUTION)
     for group in range(len(debt.queues)):
         queue = debt.queues[group]
         level = debt.alpha * (1 - queue.debt**2 / max(DEBT_LIMIT**2 * queue.squares, 1e-300))
-        threshold, ties = threshold_for(forecast, group, debt.aim * level, caution)
+        threshold, ties = threshold_for(forecast, group, debt.aim * level)
         _assign(debt, group, threshold, ties)
 
     # A class that was never found, or has vanished, stays in every set. Under marginal coverage

@@ -12,18 +12,21 @@ import numpy as np
 
 from ..evidence import Evidence, is_allowed, trust, was_tried, worst_case
 from ..jit import Array, compiled, records, subroutine
+from ..numerics import argmax, fill
 from ..parts import part
 from ..round import Round
+from ..rows import DenseRow, add_to
 from .bins import N_BINS, bin_of
 
 # The model's guess counts as this many found rounds that bore it out, over all classes and for
 # one, in which it is more often wrong.
 PRIOR = 5.0
 CLASS_PRIOR = 2.0
-# The forecast adds this much of what is in doubt: of its own standard error, and per class
-# of the model's bias.
-CAUTION = 1 / 3
-# This share of each hidden round is spread evenly, since no model foresees all its errors.
+# The forecast adds so many standard errors, times the share of it that no exploring has checked.
+CAUTION = 0.8
+# This share of the best class's errors is spread evenly, since no model foresees them all. Single
+# pulls leave whole regions of a few classes unexplored, so for n histograms it is then sqrt(n)
+# times as large, up to a half.
 STRAY = 0.1
 _TINY = 1e-100
 
@@ -79,13 +82,13 @@ def add_round(
         observed = (evidence.weight - 1) * _check_weight(chance)
         _add(forecast, found, feedback.served.scores[found], (1.0, 0.0, observed, 0.0))
     else:
-        _add_hidden(forecast, feedback, evidence, bias)
+        _add_hidden(forecast, feedback, evidence)
     if scale.unit > 1e50:
         rescale(forecast, 1e-50)
 
 
 @compiled
-def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence, bias: float) -> None:
+def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence) -> None:
     """Share a hidden round among the classes that were not tried.
 
     Per class, an arm without trust gets the whole round. Under marginal coverage its share
@@ -94,22 +97,26 @@ def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence, bias: f
     """
     served, by_class = feedback.served, len(forecast.bins) > 1
     n_classes = len(served.proba)
-    unforeseen = by_class * CAUTION * bias / n_classes + _TINY
     total, n_left, least_trust, lowest = 0.0, 0, 1.0, np.inf
     for k in range(n_classes):
         if not was_tried(feedback, k):
-            total += served.proba[k] + unforeseen
+            total += served.proba[k] + _TINY
             n_left += 1
             if is_allowed(feedback.allowed, k):
                 lowest = min(lowest, served.scores[k])
                 least_trust = min(least_trust, trust(evidence, k) + 1 - served.in_set[k])
     if n_left == 0:
         return
-    by_model, evenly, untrusted = (1 - STRAY) / total, STRAY / n_left, 0.0
+    bunching = 1.0 if len(feedback.shown) else np.sqrt(len(forecast.bins))
+    best, stray = argmax(served.proba), min(STRAY * bunching, 0.5)
+    of_best = 0.0 if was_tried(feedback, best) else (served.proba[best] + _TINY) / total
+    by_model, untrusted = (1 - stray) / total, 0.0
+    evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1)
     for k in range(n_classes):
         if was_tried(feedback, k) or not is_allowed(feedback.allowed, k):
             continue
-        share, chance = by_model * (served.proba[k] + unforeseen) + evenly, evidence.chances[k]
+        share = of_best if k == best else by_model * (served.proba[k] + _TINY) + evenly
+        chance = evidence.chances[k]
         trusted = trust(evidence, k) if by_class or served.in_set[k] else least_trust
         known, hidden = worst_case(feedback, evidence, k) if by_class else 0.0, share * trusted
         _add(forecast, k, served.scores[k], (known, hidden, 0.0, hidden * _check_weight(chance)))
@@ -127,13 +134,14 @@ def _check_weight(chance: float) -> float:
 @compiled
 def _add(forecast: Forecast, k: int, score: float, sums: tuple[float, ...]) -> None:
     """Add to the sums of class ``k`` at ``score``."""
-    b, scale = bin_of(score), forecast.scale[0]
+    b, scale = np.uint64(bin_of(score)), forecast.scale[0]  # unsigned indices need no check
     if score <= forecast.lowest[b]:
         forecast.lowest[b] = score
         scale.first, scale.end = min(scale.first, b), max(scale.end, b + 1)
-    group, unit = min(k, len(forecast.bins) - 1), scale.unit
+    group, unit = np.uint64(min(k, len(forecast.bins) - 1)), scale.unit
     for j in range(4):
-        forecast.bins[group, b, j] += unit * sums[j]
+        if sums[j]:  # decided while compiling, where it is a constant
+            forecast.bins[group, b, j] += unit * sums[j]
 
 
 @subroutine
@@ -157,18 +165,15 @@ def rescale_group(forecast: Forecast, group: int, factor: float) -> None:
 @subroutine
 def pool(forecast: Forecast) -> None:
     """Leave in ``pooled`` the sums over all classes up to each bin, in effective rounds."""
-    scale, pooled = forecast.scale[0], forecast.pooled
-    first, end, per_weight = int(scale.first), int(scale.end), _per_weight(forecast)
-    for b in range(first, end):
-        for j in range(4):
-            pooled[b, j] = 0.0
+    first, end = int(forecast.scale[0].first), int(forecast.scale[0].end)
+    pooled, per_weight = forecast.pooled[first:end].reshape(-1), _per_weight(forecast)
+    fill(pooled, 0.0)
     for group in range(len(forecast.bins)):
-        for b in range(first, end):
-            for j in range(4):
-                pooled[b, j] += per_weight * forecast.bins[group, b, j]
-    for b in range(first + 1, end):
-        for j in range(4):
-            pooled[b, j] += pooled[b - 1, j]
+        add_to(pooled, per_weight, DenseRow(forecast.bins[group, first:end].reshape(-1)))
+    for j in range(4):
+        total = 0.0
+        for i in range(j, len(pooled), 4):
+            total = pooled[np.uint64(i)] = total + pooled[np.uint64(i)]
 
 
 @compiled
@@ -178,14 +183,12 @@ def _per_weight(forecast: Forecast) -> float:
 
 
 @subroutine
-def threshold_for(
-    forecast: Forecast, group: int, level: float, caution: float
-) -> tuple[float, float]:
+def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, float]:
     """Return the highest threshold that misses at most the share ``level`` of a group's rounds.
 
-    As in split conformal prediction, the next round counts as one more miss, and ``caution``
-    standard errors are added. The second number is the share of the scores equal to the
-    threshold that may be left out as well. `pool` must have run.
+    As in split conformal prediction, the next round counts as one more miss. The second
+    number is the share of the scores equal to the threshold that may be left out as well.
+    `pool` must have run.
     """
     scale, bins, per_weight = forecast.scale[0], forecast.bins[group], _per_weight(forecast)
     first, end, size = int(scale.first), int(scale.end), 0.0
@@ -195,7 +198,8 @@ def threshold_for(
     if allowance <= 0:
         return -np.inf, 0.0
     whole = forecast.pooled[end - 1]
-    unforeseen = scale.bias * (whole[KNOWN] + whole[HIDDEN])
+    n_rounds = whole[KNOWN] + whole[HIDDEN]
+    unforeseen, hidden_share = scale.bias * n_rounds, whole[HIDDEN] / n_rounds
     known, hidden, observed, expected, before = 0.0, 0.0, 0.0, 0.0, 0.0
     for b in range(first, end):
         if bins[b, KNOWN] + bins[b, HIDDEN] == 0:
@@ -204,16 +208,18 @@ def threshold_for(
         hidden += per_weight * bins[b, HIDDEN]
         observed += per_weight * bins[b, OBSERVED]
         expected += per_weight * bins[b, EXPECTED]
-        estimate = error = 0.0
+        estimate = doubt = 0.0
         if hidden > 0:
-            estimate, error = _pooled_misses(forecast.pooled[b], whole, unforeseen)
+            estimate, doubt = _pooled_misses(forecast.pooled[b], whole, unforeseen)
         if hidden > 0 and len(forecast.bins) > 1 and known < allowance:
             guess = estimate * hidden / forecast.pooled[b, HIDDEN]
             at_stake = max(min(allowance + 1 - known, whole[HIDDEN]), 0.0)
-            estimate, error = _class_misses(
+            estimate, doubt = _class_misses(
                 guess, at_stake, observed, expected / hidden, scale.bias * size
             )
-        misses = known + estimate + caution * error
+            # Where few rounds are hidden, as with shortlists, few can have been misplaced.
+            doubt *= min(hidden_share * size / (at_stake + _TINY), 1.0)
+        misses = known + estimate + CAUTION * doubt
         if misses > allowance:
             return forecast.lowest[b], (allowance - before) / (misses - before)
         before = misses
@@ -222,7 +228,7 @@ def threshold_for(
 
 @compiled
 def _pooled_misses(below: Array, whole: Array, unforeseen: float) -> tuple[float, float]:
-    """Return how many hidden rounds score below a threshold, and the standard error.
+    """Return how many hidden rounds score below a threshold, and the unchecked standard error.
 
     On either side of it the guess is corrected by (a + observed) / (a + expected), the mean of
     a gamma posterior. The two must add up to the known total, and each moves towards that in
@@ -235,7 +241,11 @@ def _pooled_misses(below: Array, whole: Array, unforeseen: float) -> tuple[float
         guess_above, PRIOR, whole[OBSERVED] - below[OBSERVED], whole[EXPECTED] - below[EXPECTED]
     )
     share = low_variance / (low_variance + high_variance + _TINY)
-    return max(low + share * (whole[HIDDEN] - low - high), 0.0), np.sqrt(share * high_variance)
+    estimate, unchecked = (
+        low + share * (whole[HIDDEN] - low - high),
+        PRIOR / (PRIOR + whole[EXPECTED]),
+    )
+    return max(estimate, 0.0), unchecked * np.sqrt(share * high_variance)
 
 
 @compiled
@@ -258,4 +268,4 @@ def _class_misses(
     prior = CLASS_PRIOR / spread
     evidence = prior + at_stake * chance
     error = at_stake * np.sqrt((1 + spread) / (2 * evidence))
-    return (prior * guess + at_stake * observed) / evidence, error
+    return (prior * guess + at_stake * observed) / evidence, prior / evidence * error
