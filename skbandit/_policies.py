@@ -20,7 +20,7 @@ NAMED = {
     "greedy": policies.GREEDY,
 }
 # How much each estimator explores for marginal sets. The kernel learner puts mistakes first.
-EC, EK = 0.7, 0.03
+EC, EK = 1.0, 0.025
 # A user's model may learn from right pulls alone, and then needs uniform ones to find what it
 # gets wrong. Their share is its error rate to this power. Precomputed probabilities may be fixed.
 ERROR_POWERS = {"trained": 1.0, "precomputed": 3.0}

@@ -48,7 +48,7 @@ class Learner(NamedTuple):
 
 def new_counters() -> Array:
     """Return the count of rounds, the means of `_track_errors`, and what `set_rates` derives."""
-    rates = ("floor", "epsilon", "blind", "near", "waiting", "distrust", "need")
+    rates = ("floor", "epsilon", "blind", "waiting", "distrust", "need")
     return records(1, "rounds", "checked", "accuracy", "confident", "bias", *rates)
 
 

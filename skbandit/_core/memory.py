@@ -3,7 +3,7 @@
 from .jit import compiled
 
 # Memory spans one part in this many of the stream so far, to follow a model that improves.
-RECENCY = 3.0
+RECENCY = 2.0
 # It stops growing once it holds this many misses of each class, to follow slow drift.
 MISSES_KEPT = 200.0
 

@@ -7,16 +7,14 @@ import numpy as np
 from .calibrators.bins import BINS_PER_DOUBLING, N_BINS, bin_of
 from .evidence import is_allowed, is_full
 from .jit import Array, compiled, entry_point
-from .memory import RECENCY, memory
 from .numerics import argmax, copy, fill, is_flat
 from .parts import part
 from .round import Work, best_allowed
 
-# The weight of an arm at its threshold, beside the favourite's 1, when exploring begins.
-NEAR = 0.4
+# The weight of an arm at its threshold, beside the favourite's 1.
+NEAR = 0.35
 # Exploring for sets per class begins after this many times K**2 / alpha rounds.
 START = 0.25
-_SIZE = 0.5
 # The square root of the ratio between the odds of two scores, by how many bins they lie apart.
 _ROOT_OF_RATIO = 0.5 ** (np.arange(N_BINS) / BINS_PER_DOUBLING / 2)
 
@@ -55,9 +53,9 @@ def set_rates(policy: Policy, rates: Any, n_classes: int, alpha: float, by_class
 
     ``floor`` is the least chance that earns an arm full trust, and ``epsilon`` the uniform
     share. For sets per class, ``blind`` is the larger uniform share that finds the misses
-    which the model does not foresee, and ``near`` the weight of an arm at its threshold.
-    ``distrust`` is the size of the bias, less what is too small to threaten the level. ``need``
-    scales all exploring for marginal sets: from 0, while the best class alone would cover, to 1.
+    which the model does not foresee. ``distrust`` is the size of the bias, less what is too small
+    to threaten the level. ``need`` scales all exploring for marginal sets: from 0, while the best
+    class alone would cover, to 1.
     """
     t, start = rates.rounds + 1, first_paying_round(n_classes, alpha)
     rates.distrust = max(abs(rates.bias) - alpha / 2, 0.0)
@@ -68,8 +66,6 @@ def set_rates(policy: Policy, rates: Any, n_classes: int, alpha: float, by_class
     rates.epsilon = min(policy.most, max(policy.least, min(epsilon, error**policy.error_power)))
     rates.need = min(max(error / alpha - 1, 0.0), 1.0)
     rates.blind = min(np.sqrt(1 / (alpha * t) + rates.distrust), 0.5)
-    remembered = min(t, RECENCY * memory(t, n_classes, alpha))
-    rates.near = NEAR * (start / max(remembered, start)) ** 0.25
     rates.waiting = t < start and (policy.scale == 0 or policy.error_power > 0)
 
 
@@ -158,7 +154,7 @@ def _weigh_inside(effort: float, rates: Any, favourite: int, work: Work) -> None
     for k in range(len(proba)):
         size += work.in_set[k]
     unforeseen = rates.distrust / len(proba)
-    effort *= proba[favourite] / max(size, 1.0) ** _SIZE
+    effort *= proba[favourite] / np.sqrt(max(size, 1.0))
     for k in range(len(proba)):
         work.arm_probabilities[k] = work.in_set[k] * effort * np.sqrt(proba[k] + unforeseen)
 
@@ -172,7 +168,7 @@ def _weigh_near_thresholds(rates: Any, calibrator: Any, work: Work) -> None:
     """
     error = max(1 - work.proba[argmax(work.proba)], 0.0) + rates.distrust
     thresholds = calibrator.thresholds
-    effort = rates.near * np.sqrt(min(error / calibrator.alpha, 1.0))
+    effort = NEAR * np.sqrt(min(error / calibrator.alpha, 1.0))
     for k in range(len(thresholds)):
         weight = effort * _ROOT_OF_RATIO[abs(bin_of(work.scores[k]) - bin_of(thresholds[k]))]
         work.arm_probabilities[k] = weight * (thresholds[k] > -np.inf)

@@ -74,7 +74,7 @@ def is_replay(learnt: LearntRows, row_key: int, feedback_key: int, genuine: bool
     state, slot = learnt.state[0], row_key & (len(learnt.slots) - 1)
     same_row = learnt.slots[slot] >> _FEEDBACK_BITS == _tag(row_key)
     if not genuine:
-        same_feedback = (learnt.slots[slot] ^ feedback_key) & _FEEDBACK == 0
+        same_feedback = learnt.slots[slot] & _FEEDBACK == feedback_key & _FEEDBACK
         if same_row and (same_feedback or feedback_key == ANY_FEEDBACK):
             rate = max(state.rate, _LEAST_RATE, 1 / (state.rounds + 2))
             state.evidence = min(state.evidence + np.log((1 + rate) / (2 * rate)), 2 * _ALARM)

@@ -128,6 +128,15 @@ def is_ruled_out(feedback: Round, k: int) -> bool:
 
 
 @compiled
+def by_elimination(feedback: Round) -> Round:
+    """Return the round with the label that a wrong pull between two classes implies."""
+    arm, reward, weight, label, shown, propensity, allowed, served, kind = feedback
+    if len(served.proba) == 2 and label < 0 <= arm:
+        label = 1 - arm
+    return Round(arm, reward, weight, label, shown, propensity, allowed, served, kind)
+
+
+@compiled
 def best_allowed(values: Array, allowed: Array) -> int:
     """Return the first of the allowed arms with the largest value. An empty mask allows all."""
     if len(allowed) == 0:

@@ -20,14 +20,14 @@ from .bins import N_BINS, bin_of
 
 # The model's guess counts as this many found rounds that bore it out, over all classes and for
 # one, in which it is more often wrong.
-PRIOR = 5.0
+PRIOR = 4.0
 CLASS_PRIOR = 2.0
 # The forecast adds so many standard errors, times the share of it that no exploring has checked.
-CAUTION = 0.8
+CAUTION = 0.65
 # This share of the best class's errors is spread evenly, since no model foresees them all. Single
-# pulls leave whole regions of a few classes unexplored, so for n histograms it is then sqrt(n)
-# times as large, up to a half.
-STRAY = 0.1
+# pulls among many classes leave whole regions of a few unexplored, so for sets per class it is
+# at least the second number for each class, up to a half.
+STRAY, STRAY_PER_CLASS = 0.12, 0.02
 _TINY = 1e-100
 
 # What each bin sums. KNOWN has the found rounds, and the worst case of arms with no chance.
@@ -107,8 +107,8 @@ def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence) -> None
                 least_trust = min(least_trust, trust(evidence, k) + 1 - served.in_set[k])
     if n_left == 0:
         return
-    bunching = 1.0 if len(feedback.shown) else np.sqrt(len(forecast.bins))
-    best, stray = argmax(served.proba), min(STRAY * bunching, 0.5)
+    bunched = STRAY_PER_CLASS * len(forecast.bins) * (len(feedback.shown) == 0)
+    best, stray = argmax(served.proba), min(max(STRAY, bunched), 0.5)
     of_best = 0.0 if was_tried(feedback, best) else (served.proba[best] + _TINY) / total
     by_model, untrusted = (1 - stray) / total, 0.0
     evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1)
@@ -267,5 +267,5 @@ def _class_misses(
     spread = 1 + unforeseen / (at_stake + _TINY)
     prior = CLASS_PRIOR / spread
     evidence = prior + at_stake * chance
-    error = at_stake * np.sqrt((1 + spread) / (2 * evidence))
+    error = at_stake * np.sqrt((1 + spread) / evidence)
     return (prior * guess + at_stake * observed) / evidence, prior / evidence * error

@@ -10,6 +10,9 @@ It and the centroids (`centroids`) learn from a few rows. The linear terms are s
 unlikely the other classes are, which is what decides a set. W, V, a, b and c follow the gradient
 of the feedback's likelihood.
 
+On a narrow table centroids only mislead. Beside a kernel, the logits of `softmax_regression` take
+the place of the closeness there, and make W needless.
+
 Where any number of arms may pay, `regressions` gives the logits instead.
 """
 
@@ -18,9 +21,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import Array, compiled, implements, records, subroutine
-from ..numerics import argmax, fill, sigmoid, softmax
+from ..numerics import argmax, copy, fill, sigmoid, softmax
 from ..parts import part
-from ..round import STREAM, Round, Scratch, Work, is_ruled_out
+from ..round import STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
 from ..rows import DenseRow, Row, ScaledRow, densify
 from ..scalers import CENTRE, Scaler, observe, scale
 from ..simd import padded
@@ -37,16 +40,17 @@ from .kernels import is_on_sphere
 from .layers import Layer, apply, step, tune
 from .local import Local, estimate_all, is_on, memorise
 from .losses import feedback_likelihood
-from .metric import embed
+from .metric import MAX_DIMENSIONS, embed
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .prototypes import remember
 from .regressions import Regressions, advantage, regress, uncertainty
 from .search import Search, favour_next_arm, hold_back_added
+from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
 from .verdict import GENERAL, LABEL, OPEN, new_verdict, regressions_choose, uniform_share, weigh
 
 CLOSENESS, SOUGHT, KERNEL = range(3)
 # a starts at this multiple of log K and b at log K, since a logit must outweigh K - 1 others.
-# On narrow tables both start at 0: there the kernel recognises a class better than its centroid.
+# On tables both start at 0, unless those are wide and have no kernel.
 _FIRST_CLOSENESS = 2.6
 # c starts where a sure estimate gives odds of 150 to 1. The bonus is worth at least the second.
 _FIRST_SHARPNESS, _LEAST_SHARPNESS = 5.0, 2.0
@@ -54,6 +58,7 @@ _FIRST_SHARPNESS, _LEAST_SHARPNESS = 5.0, 2.0
 _TERM_RATES = (0.8, 0.2, 0.8)
 # Its rate for W on text, where a row moves a few weights. It is divided by the second number for
 # dense rows, which move them all, and again beside the kernel, which does most of the fitting.
+# On a narrow table, where W works alone, it is divided by the root.
 _LINEAR_RATE, _SLOWER = 2.2, 3.15
 # W's constant input is small, so that a class's many wrong pulls do not bury it everywhere.
 _BIAS_INPUT = 0.05
@@ -70,15 +75,18 @@ _LARGEST_SINGLE = 1e30
 
 @part(
     "default",
-    per_class=("scaler", "linear", "centroids", "neighbours", "search", "local", "regressions"),
+    per_class=(
+        "scaler", "linear", "centroids", "narrow", "neighbours", "search", "local", "regressions"
+    ),
     per_column=("scaler", "linear", "centroids", "regressions"),
-)
+)  # fmt: skip
 class Default(NamedTuple):
     """Unless ``reach`` is 0, the stream decides if the kernel reads so many columns or none."""
 
     scaler: Scaler
     linear: Layer
     centroids: Centroids
+    narrow: SoftmaxRegression
     neighbours: Neighbours
     search: Search
     local: Local
@@ -92,15 +100,17 @@ class Default(NamedTuple):
         cls, scaler: Scaler, local: Local, reach: int, watch_rewards: bool, is_linear: bool
     ) -> "Default":
         K, width, is_table = len(local.prototypes.size), len(scaler.centred), scaler.is_table()
+        is_narrow = is_table and width <= MAX_DIMENSIONS
         terms, log_K = (
             records(3, "weight", "squares"),
-            np.log(K) * (not (is_table and is_on(local))),
+            np.log(K) * (not (is_narrow or (is_table and is_on(local)))),
         )
         terms["weight"] = _FIRST_CLOSENESS * log_K, log_K, _FIRST_SHARPNESS
         return cls(
             scaler,
             Layer.adaptive(K, width, _LINEAR_RATE, _BIAS_INPUT),
             Centroids.new(K, width),
+            SoftmaxRegression.new(K, width * (is_narrow and is_on(local))),
             Neighbours.new(K, 0 if is_linear or is_on(local) else scaler.n_features),
             Search.new(K),
             local,
@@ -111,7 +121,7 @@ class Default(NamedTuple):
         )
 
     def scratch_size(self) -> int:
-        parts = self.scaler, self.local, self.neighbours, self.regressions
+        parts = self.scaler, self.local, self.narrow, self.neighbours, self.regressions
         emphasised = 2 * padded(len(self.scaler.centred)) * has_memory(self.neighbours)
         per_class = 4 * len(self.centroids.counts)
         return sum(padded(part.scratch_size()) for part in parts) + emphasised + per_class
@@ -197,17 +207,24 @@ def _decide(model: Default, row: ScaledRow, work: Work) -> None:
 @compiled
 def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
     """Write the classes' logits and their upper bounds."""
-    near, sought, estimates, bonus, _ = _terms(work)
+    near, sought, estimates, bonus, room = _terms(work)
     decision, upper, has_kernel = work.decision, work.upper, is_on(model.local)
     a, b, c = model.terms[CLOSENESS].weight, model.terms[SOUGHT].weight, model.terms[KERNEL].weight
-    apply(model.linear, row, decision)
     apply(model.local.output, DenseRow(z), upper)
-    row, spare = _for_comparing(model, row, work)
-    if _has_neighbours(model):
-        compare(model.neighbours, row, estimates, spare)
+    if is_present(model.narrow):
+        fill(decision, 0.0)
+        regression_logits(model.narrow, row, near, room)
+    else:
+        apply(model.linear, row, decision)
+        row, spare = _for_comparing(model, row, work)
+        fill(near, 0.0)
+        for k in range(len(near) * (not _is_narrow(model))):
+            near[k] = closeness(model.centroids, k, row)
+        if _has_neighbours(model):
+            compare(model.neighbours, row, estimates, spare)
     n_sought = 0
     for k in range(len(decision)):
-        n_known, near[k] = model.centroids.counts[k], closeness(model.centroids, k, row)
+        n_known = model.centroids.counts[k]
         sought[k], n_sought = n_known == 0, n_sought + (n_known == 0)
         others = decision[k] + upper[k] + a * near[k] + b * sought[k]
         upper[k] = decision[k] = others + c * estimates[k]
@@ -218,6 +235,14 @@ def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
     if n_sought:
         favour_next_arm(model.search, sought, work.allowed, upper)
         hold_back_added(model.search, sought, decision)
+    if len(decision) == 2:  # either pull tells the class
+        copy(decision, upper)
+
+
+@compiled
+def _is_narrow(model: Default) -> bool:
+    """Say whether this is a table of so few columns that centroids would only mislead."""
+    return model.scaler.n_own == model.scaler.n_features <= MAX_DIMENSIONS
 
 
 @compiled
@@ -236,7 +261,7 @@ def _for_comparing(model: Default, row: ScaledRow, work: Work) -> tuple[ScaledRo
 
 @implements(update, Default)
 def _update(model: Default, row: Row, work: Work, feedback: Round) -> None:
-    label = -1 if work.general else feedback.label
+    label = -1 if work.general else by_elimination(feedback).label
     _learn(model, observe(model.scaler, row, label, work.features, work.single), work, feedback)
 
 
@@ -253,7 +278,7 @@ def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
     if verdict.outcome != LABEL and arm >= 0:
         regress(model.regressions, arm, row, estimates[arm] * general, reward, spare)
     if not general:
-        _learn_classes(model, row, z, work, feedback)
+        _learn_classes(model, row, z, work, by_elimination(feedback))
     if len(x) and not general:
         led = arm >= 0 and work.upper[arm] >= work.upper[argmax(work.upper)]
         memorise(kept, x, z, estimates, feedback, led, single)
@@ -283,7 +308,8 @@ def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedbac
     feedback_likelihood(work, feedback)
     for i in range(len(model.terms)):
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
-    model.terms[KERNEL].weight = max(model.terms[KERNEL].weight, 0.0)
+        if i != SOUGHT:
+            model.terms[i].weight = max(model.terms[i].weight, 0.0)
     if len(z):
         step(model.local.output, DenseRow(z), error)
 
@@ -295,8 +321,12 @@ def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedbac
             elif label < 0:  # the row may be of a class that is sought, so no other gains it
                 error[k] = min(error[k], 0.0)
     linear = model.linear
-    rate = linear.rate / _SLOWER ** (model.scaler.state[0].dense + is_on(model.local))
-    step(Layer(linear.weights, linear.squares, rate, linear.bias_input), row, error)
+    slowness = model.scaler.state[0].dense + is_on(model.local) - _is_narrow(model) / 2
+    rate = linear.rate / _SLOWER**slowness
+    if is_present(model.narrow):
+        learn_round(model.narrow, row, feedback, terms[4])
+    else:
+        step(Layer(linear.weights, linear.squares, rate, linear.bias_input), row, error)
     row, spare = _for_comparing(model, row, work)
     if label >= 0:
         add_member(model.centroids, label, row)

@@ -15,12 +15,12 @@ from .prototypes import Prototypes, estimate, remember
 
 # The defaults of ``ridge`` and ``bandwidth``. A larger ridge slows the first rounds of every
 # class, and wider kernels blur small classes.
-RIDGE, BANDWIDTH = 0.15, 1.0
+RIDGE, BANDWIDTH = 0.1, 1.0
 # An arm's bonus is _OPTIMISM / sqrt(1 + _FAMILIARITY * rounds seen nearby). On new ground it is
 # most of a reward, and one pull close by takes away half of it or more.
 _OPTIMISM, _FAMILIARITY = 0.7, 24.0
 # A known label whose estimate led by more than this is not worth a prototype.
-_MARGIN = 0.7
+_MARGIN = 0.6
 # Nor is a wrong pull of an arm that was not in the lead and expected less than this.
 _HOPELESS = 0.15
 # A known label also counts as a wrong pull of the runner-up, if that expected more than this.

@@ -1,7 +1,7 @@
 """Losses on softmax outputs. Each writes minus its gradient to ``work.error``."""
 
-from ..jit import compiled
-from ..numerics import copy, fill, softmax
+from ..jit import Array, compiled
+from ..numerics import fill, softmax
 from ..round import Round, Work, is_ruled_out, label_estimate
 
 # A right pull weighs 1 / its propensity, up to this.
@@ -29,19 +29,22 @@ def feedback_likelihood(work: Work, feedback: Round) -> None:
     that. They are capped low, since one long step costs more mistakes than it saves.
     """
     after = work.error
-    if feedback.label >= 0:
-        fill(after, 0.0)
-        after[feedback.label] = 1.0
-    else:
-        n_open = 0
-        for k in range(len(after)):
-            is_open = not is_ruled_out(feedback, k)
-            after[k] = work.decision[k] if is_open else -1e300
-            n_open += is_open
-        if n_open:
-            softmax(after, 1.0, after)
-        else:
-            copy(work.proba, after)
+    belief_after(work.decision, feedback, after)
     weight = min(feedback.weight, LARGEST_WEIGHT) if feedback.reward else 1.0
     for k in range(len(after)):
         work.error[k] = (after[k] - work.proba[k]) * weight
+
+
+@compiled
+def belief_after(logits: Array, feedback: Round, out: Array) -> None:
+    """Write the softmax of the logits over the classes that the feedback leaves open, or all."""
+    if feedback.label >= 0:
+        fill(out, 0.0)
+        out[feedback.label] = 1.0
+        return
+    n_open = 0
+    for k in range(len(out)):
+        is_open = not is_ruled_out(feedback, k)
+        out[k] = logits[k] if is_open else -1e300
+        n_open += is_open
+    softmax(out if n_open else logits, 1.0, out)

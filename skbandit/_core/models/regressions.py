@@ -84,29 +84,41 @@ def uncertainty(model: Regressions, arm: int, row: ScaledRow, spare: Array) -> f
     return _CONFIDENCE * np.sqrt(_variance(model, arm, row, spare))
 
 
+@compiled
+def most_probable_step(
+    logit: float, variance: float, target: float, dispersion: float
+) -> tuple[float, float]:
+    """Return g and h for a normal belief about a logit, after its sigmoid was seen at ``target``.
+
+    The logit moves by g * variance. With p the sigmoid there, g = (target - p) / dispersion and
+    h = p (1 - p) / dispersion.
+    """
+    g = h = 0.0
+    for _ in range(_NEWTON_STEPS):
+        p = sigmoid(logit + g * variance)
+        h = p * (1 - p) / dispersion
+        move = ((target - p) / dispersion - g) / (1 + h * variance)
+        g += min(max(move, -_LONGEST_STEP / variance), _LONGEST_STEP / variance)
+    return g, h
+
+
 @subroutine
 def regress(
     model: Regressions, arm: int, row: ScaledRow, estimate: float, reward: float, gains: Array
 ) -> None:
     """Learn from a pull.
 
-    If the logit has the mean u and the variance V, it moves to u + g V, where g is the reward less
-    p = sigmoid(u + g V). Each weight moves by g times its covariance with the logit, and the logit
-    gains the precision p (1 - p).
+    Each weight moves by g times its covariance with the logit, which gains the precision h.
     """
     state, x = model.state[0], row.values
     logit, own = state.b + advantage(model, arm, row, estimate), _variance(model, arm, row, gains)
     of_b = 1 / (1 / _SHARED_VARIANCE + state.b_precision)
     of_c = estimate / (1 / _WEIGHT_VARIANCE + state.c_precision)
-    variance, g, h, p = own + of_b + of_c * estimate, 0.0, 0.0, sigmoid(logit)
+    variance, p = own + of_b + of_c * estimate, sigmoid(logit)
     state.scatter += (reward - p) ** 2
     state.click_scatter += (reward - p) ** 2 + reward * (1 - reward)
     dispersion = max(state.scatter / state.click_scatter, _LEAST_DISPERSION)
-    for _ in range(_NEWTON_STEPS):
-        p = sigmoid(logit + g * variance)
-        h = p * (1 - p) / dispersion
-        move = ((reward - p) / dispersion - g) / (1 + h * variance)
-        g += min(max(move, -_LONGEST_STEP / variance), _LONGEST_STEP / variance)
+    g, h = most_probable_step(logit, variance, reward, dispersion)
 
     h_own = h / (1 + h * own)
     state.b, state.b_precision = state.b + g * of_b, state.b_precision + h_own

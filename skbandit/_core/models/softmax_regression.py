@@ -1,0 +1,90 @@
+"""A Bayesian softmax regression on narrow rows, which learns apart from the model's other terms.
+
+Where classes are parted by planes, or differ in their spread, it needs far fewer rounds than a
+kernel or gradient steps. It reads the row, a constant and the row's length. Each class's weights
+have a normal belief with a full covariance matrix, which each round moves to the most probable
+point (Laplace's method).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array, compiled, subroutine
+from ..numerics import copy, softmax
+from ..parts import part
+from ..round import Round
+from ..rows import DenseRow, ScaledRow, add_to, dot
+from .losses import belief_after
+from .regressions import most_probable_step
+
+# The variance of a weight before any round. Rows have length 1, so a row moves a logit by about 4.
+_VARIANCE = 16.0
+# The constant input is small, so that a class's first wrong pulls do not bury it everywhere.
+_CONSTANT = 0.3
+# A class learns nothing from a round that changes its probability by less than this.
+_NEGLIGIBLE = 0.01
+
+
+@part("softmax regression", per_class=("weights", "explained"))
+class SoftmaxRegression(NamedTuple):
+    weights: Array
+    explained: Array  # what the rounds have taken off each class's covariance
+
+    @classmethod
+    def new(cls, K: int, width: int) -> "SoftmaxRegression":
+        """With a width of 0 it is absent."""
+        n = width + 2 if width else 0
+        return cls(np.zeros((K, n)), np.zeros((K, n, n)))
+
+    def scratch_size(self) -> int:
+        return 2 * sum(self.weights.shape)
+
+
+@compiled
+def is_present(model: SoftmaxRegression) -> bool:
+    return model.weights.shape[1] > 0
+
+
+@compiled
+def regression_logits(model: SoftmaxRegression, row: ScaledRow, out: Array, spare: Array) -> None:
+    """Write each class's logit to ``out``, and leave the inputs at the start of ``spare``."""
+    x, n = spare[: model.weights.shape[1]], len(row.values)
+    copy(row.values, x)
+    x[n], x[n + 1] = _CONSTANT, np.sqrt(dot(x[:n], DenseRow(x[:n]))) - 1
+    for k in range(len(out)):
+        out[k] = dot(model.weights[k], DenseRow(x))
+
+
+@subroutine
+def learn_round(model: SoftmaxRegression, row: ScaledRow, feedback: Round, spare: Array) -> None:
+    """Move each class's probability towards what the feedback makes of it."""
+    K, n = model.weights.shape
+    x, gains, before, after = (
+        spare[:n],
+        spare[n : 2 * n],
+        spare[2 * n :][:K],
+        spare[2 * n + K :][:K],
+    )
+    regression_logits(model, row, before, spare)
+    belief_after(before, feedback, after)
+    softmax(before, 1.0, before)
+    for k in range(K):
+        if abs(after[k] - before[k]) > _NEGLIGIBLE:
+            _learn_class(model.weights[k], model.explained[k], x, before[k], after[k], gains)
+
+
+@compiled
+def _learn_class(
+    weights: Array, explained: Array, x: Array, p: float, target: float, gains: Array
+) -> None:
+    for i in range(len(x)):
+        gains[i] = _VARIANCE * x[i] - dot(explained[i], DenseRow(x))
+    variance = dot(gains, DenseRow(x))
+    p = min(max(p, 1e-12), 1 - 1e-12)
+    # The rival's logit moves too, which doubles the variance of their difference.
+    g, h = most_probable_step(np.log(p / (1 - p)), 2 * variance, target, 1.0)
+    h = min(h, abs(g))  # a wrong pull of another arm says little about this class
+    add_to(weights, g, DenseRow(gains))
+    for i in range(len(x)):
+        add_to(explained[i], h / (1 + h * variance) * gains[i], DenseRow(gains))
