@@ -20,7 +20,7 @@ NAMED = {
     "greedy": policies.GREEDY,
 }
 # How much each estimator explores for marginal sets. The kernel learner puts mistakes first.
-EC, EK = 1.0, 0.025
+EFFORT, KERNEL_EFFORT = 1.0, 0.025
 # A user's model may learn from right pulls alone, and then needs uniform ones to find what it
 # gets wrong. Their share is its error rate to this power. Precomputed probabilities may be fixed.
 ERROR_POWERS = {"trained": 1.0, "precomputed": 3.0}
@@ -50,9 +50,8 @@ def make_policy(
         power = 0.0 if (rule, n_classes) == ("trained", 2) else ERROR_POWERS.get(rule, 0.0)
         policy = policy._replace(least=0.0, error_power=power) if power else Policy(kind)
         if not by_class:
-            policy = policy._replace(
-                kind=policies.INSIDE, effort=EK if rule == "optimistic" else EC
-            )
+            effort = KERNEL_EFFORT if rule == "optimistic" else EFFORT
+            policy = policy._replace(kind=policies.INSIDE, effort=effort)
 
     policy = policy._replace(offers_outside=by_class or is_published)
     if budget is not None:

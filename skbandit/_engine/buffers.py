@@ -58,7 +58,7 @@ def new_simulation(
     )._replace(**settings)
 
 
-def feedback_of(run: Simulation, rounds: slice) -> Array:
+def feedback_of(run: Simulation, rounds: Any) -> Array:
     """Return the rounds as the table of a log. Lost feedback is a shortlist that told nothing."""
     reward, is_pull = run.reward[rounds], run.shown.size == 0
     is_heard = ~run.lost[rounds] if len(run.lost) else True

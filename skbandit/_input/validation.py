@@ -16,6 +16,7 @@ from .cells import TEXT
 from .rows import as_array, is_empty, is_frame
 
 LARGEST_VALUE = 1e30
+_NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
 MAX_BYTES = 4 * 2**30
 
 
@@ -158,7 +159,7 @@ def _has_the_same_names(fitted: dict[str, Any], X: Any) -> bool:
 
 
 def _check_values(values: Array, X: Any, given: Any) -> None:
-    if values.dtype.char in "fd" and values.flags.carray and are_within(values, LARGEST_VALUE):
+    if values.dtype in _NATIVE and values.flags.carray and are_within(values, LARGEST_VALUE):
         return
     if values.dtype.kind != "f" or values.size == 0:
         return

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from .._core.jit import Array
 from .._core.loops import Simulation
-from .._engine.buffers import labels_told
+from .._engine.buffers import feedback_of
 from .._input.feedback import Feedback, ShortlistFeedback
 from .._input.labels import Encoder
 from .._input.rows import take_rows
@@ -76,7 +76,7 @@ def _teach(learner: Any, rows: Any, answers: Answers, run: Simulation, rounds: A
     if not (run.shown.size or len(run.corrected)):
         learner.partial_fit(rows, *pulls)
         return
-    told = labels_told(run, rounds)[0]
+    told = feedback_of(run, rounds)[:, 3].astype(np.intp)
     labels = np.array([*answers.classes.tolist(), None], object)[told]
     if run.shown.size:
         shown, propensity = run.shown[rounds], run.shown_propensity[rounds]

@@ -2,8 +2,8 @@
 
 A round whose class was found adds 1 at that class's score. A hidden round adds 1 too, shared
 among the classes that remain by the model's probabilities q. So the total is exact, and only
-its place is a guess. Exploring checks that guess: with h = pi (1 - pi), the sum of q h over
-hidden rounds is what the sum of (1 / pi - 1) h over found ones is expected to be.
+its place is a guess. Exploring checks that guess: with h = pi (1 - pi) (1 - p), the sum of
+q h over hidden rounds is what the sum of (1 / pi - 1) h over found ones is expected to be.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from .bins import N_BINS, bin_of
 PRIOR = 4.0
 CLASS_PRIOR = 2.0
 # The forecast adds so many standard errors, times the share of it that no exploring has checked.
-CAUTION = 0.65
+CAUTION = 0.6
 # This share of the best class's errors is spread evenly, since no model foresees them all. Single
 # pulls among many classes leave whole regions of a few unexplored, so for sets per class it is
 # at least the second number for each class, up to a half.
@@ -79,7 +79,7 @@ def add_round(
     scale.squares += scale.unit * scale.unit
     if found >= 0:
         chance = evidence.chances[found]
-        observed = (evidence.weight - 1) * _check_weight(chance)
+        observed = (evidence.weight - 1) * _check_weight(chance, feedback.served.proba[found])
         _add(forecast, found, feedback.served.scores[found], (1.0, 0.0, observed, 0.0))
     else:
         _add_hidden(forecast, feedback, evidence)
@@ -119,7 +119,8 @@ def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence) -> None
         chance = evidence.chances[k]
         trusted = trust(evidence, k) if by_class or served.in_set[k] else least_trust
         known, hidden = worst_case(feedback, evidence, k) if by_class else 0.0, share * trusted
-        _add(forecast, k, served.scores[k], (known, hidden, 0.0, hidden * _check_weight(chance)))
+        expected = hidden * _check_weight(chance, served.proba[k])
+        _add(forecast, k, served.scores[k], (known, hidden, 0.0, expected))
         untrusted += share - hidden
     if untrusted > 0 and not by_class:
         score = served.scores[feedback.label] if feedback.label >= 0 else lowest
@@ -127,8 +128,9 @@ def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence) -> None
 
 
 @compiled
-def _check_weight(chance: float) -> float:
-    return chance * (1 - chance)
+def _check_weight(chance: float, p: float) -> float:
+    """Return h. That a sure class was right says nothing about where the model's errors lie."""
+    return chance * (1 - chance) * (1 - p)
 
 
 @compiled
@@ -217,8 +219,8 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
             estimate, doubt = _class_misses(
                 guess, at_stake, observed, expected / hidden, scale.bias * size
             )
-            # Where few rounds are hidden, as with shortlists, few can have been misplaced.
-            doubt *= min(hidden_share * size / (at_stake + _TINY), 1.0)
+            # The pooled guess may be unchecked too. But if few rounds are hidden, few can be wrong.
+            doubt *= (1 + _unchecked(whole)) * min(hidden_share * size / (at_stake + _TINY), 1.0)
         misses = known + estimate + CAUTION * doubt
         if misses > allowance:
             return forecast.lowest[b], (allowance - before) / (misses - before)
@@ -241,11 +243,14 @@ def _pooled_misses(below: Array, whole: Array, unforeseen: float) -> tuple[float
         guess_above, PRIOR, whole[OBSERVED] - below[OBSERVED], whole[EXPECTED] - below[EXPECTED]
     )
     share = low_variance / (low_variance + high_variance + _TINY)
-    estimate, unchecked = (
-        low + share * (whole[HIDDEN] - low - high),
-        PRIOR / (PRIOR + whole[EXPECTED]),
-    )
-    return max(estimate, 0.0), unchecked * np.sqrt(share * high_variance)
+    estimate = low + share * (whole[HIDDEN] - low - high)
+    return max(estimate, 0.0), _unchecked(whole) * np.sqrt(share * high_variance)
+
+
+@compiled
+def _unchecked(whole: Array) -> float:
+    """Return the share of the pooled estimate that rests on the model alone."""
+    return PRIOR / (PRIOR + whole[EXPECTED])
 
 
 @compiled

@@ -23,7 +23,7 @@ import numpy as np
 from ..jit import Array, compiled, implements, records, subroutine
 from ..numerics import argmax, copy, fill, sigmoid, softmax
 from ..parts import part
-from ..round import STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
+from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
 from ..rows import DenseRow, Row, ScaledRow, densify
 from ..scalers import CENTRE, Scaler, observe, scale
 from ..simd import padded
@@ -306,7 +306,7 @@ def _judge(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
 def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedback: Round) -> None:
     terms, error, label = _terms(work), work.error, feedback.label
     feedback_likelihood(work, feedback)
-    for i in range(len(model.terms)):
+    for i in range(len(model.terms) * (feedback.kind != REPLAY)):  # a known row flatters the terms
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
         if i != SOUGHT:
             model.terms[i].weight = max(model.terms[i].weight, 0.0)

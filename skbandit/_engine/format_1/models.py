@@ -25,6 +25,7 @@ from .tags import retag
 State = dict[str, Any]
 # What format 1 capped scaled values at in its kernel model, and multiplied graded estimates by.
 _CAP, _GRADED_SHARPNESS = 4.0, 5.0
+_RIDGE = 0.15
 # After so many rounds a sample is large enough to learn scales from.
 _SETTLED = 1024
 
@@ -115,7 +116,7 @@ def _ridge(old: State, n_features: int) -> Default:
     prototypes = Prototypes.load(
         kept["raw"][arm, i] - centre, _unblocked(kept["points"])[arm, i], kept["size"],
         kept["raw"].shape[1], reward=kept["values"][arm, 1, i], count=kept["values"][arm, 2, i],
-        ridge=RIDGE, kernel=kept["kernel"],
+        ridge=_RIDGE, kernel=kept["kernel"],
     )  # fmt: skip
     projection = np.array(ridge["metric"]["projection"])
     local = Local.new(len(kept["size"]), 0, 2, LINEAR, RIDGE, BANDWIDTH)._replace(
