@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
-from skbandit import BanditSimulator, Feedback, ShortlistFeedback
+from skbandit import BanditSimulator, Feedback, KernelBanditClassifier, ShortlistFeedback
 from skbandit._core import numerics
 from skbandit._core.models import kernels
 from skbandit._core.simd import SIMD_WIDTH
@@ -319,3 +319,15 @@ def test_vector_code_gives_the_kernels_and_solves_their_system():
     explained = njit(lambda *arguments: kernels.solve(*arguments))(factor, m, out, solution)
     assert_allclose(solution[:m], np.linalg.solve(gram, out[:m]), atol=1e-9)
     assert explained == pytest.approx(out[:m] @ solution[:m])
+
+
+@pytest.mark.parametrize("kind", ["planes", "spread"])
+def test_smooth_boundaries_are_learnt_from_few_rounds(kind):
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(6000, 20)), rng.integers(2, size=6000)
+    if kind == "planes":
+        labels = (rows @ rng.normal(size=(20, 5))).argmax(axis=1)
+    else:
+        rows *= 1 + labels[:, None]
+    clf = KernelBanditClassifier(random_state=0).fit(rows[:2000], labels[:2000])
+    assert clf.score(rows[2000:], labels[2000:]) > (0.9 if kind == "planes" else 0.975)

@@ -5,8 +5,10 @@ import pickle
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import LEARNERS, assert_alike, blobs, every_estimator, make, serve, words
+from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 
 from skbandit._engine import saving
@@ -61,3 +63,11 @@ def test_a_newer_format_is_refused(name, monkeypatch):
         saved = pickle.dumps(make(name).fit(*blobs(50)))
     with pytest.raises(ValueError, match="Upgrade skbandit"):
         pickle.loads(saved)
+
+
+def test_unused_places_are_not_saved():
+    frame = pd.DataFrame({"text": ["card stolen", "parcel late", "charged twice"] * 40})
+    clf = make("kernel").fit(frame, np.arange(120) % 3)
+    saved = pickle.dumps(clf)
+    assert len(saved) < 300_000
+    assert_array_equal(pickle.loads(saved).predict_proba(frame), clf.predict_proba(frame))

@@ -347,3 +347,10 @@ def test_a_model_of_format_1_keeps_small_sets_as_it_carries_on(name):
     for rows in np.split(np.arange(1500, 1700), 10):
         assert clf.partial_fit(X[rows], y[rows]).predict_set(X[2500:]).sum(axis=1).mean() < 2.5
     assert before < 2.5
+
+
+def test_marginal_sets_explore_nothing_while_the_best_class_alone_covers():
+    proba, y = stream(5000, signal=4.5)
+    run = play(proba, y, coverage="marginal")
+    assert second_halves([run], "coverage") > 0.98
+    assert run.estimator_.arm_probabilities(proba).max(axis=1).min() > 0.999

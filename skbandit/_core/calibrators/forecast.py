@@ -26,8 +26,8 @@ CLASS_PRIOR = 2.0
 CAUTION = 0.6
 # This share of the best class's errors is spread evenly, since no model foresees them all. Single
 # pulls among many classes leave whole regions of a few unexplored, so for sets per class it is
-# at least the second number for each class, up to a half.
-STRAY, STRAY_PER_CLASS = 0.12, 0.02
+# at least the second number for each class beyond two, up to three quarters.
+STRAY, STRAY_PER_CLASS = 0.12, 0.03
 _TINY = 1e-100
 
 # What each bin sums. KNOWN has the found rounds, and the worst case of arms with no chance.
@@ -107,8 +107,8 @@ def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence) -> None
                 least_trust = min(least_trust, trust(evidence, k) + 1 - served.in_set[k])
     if n_left == 0:
         return
-    bunched = STRAY_PER_CLASS * len(forecast.bins) * (len(feedback.shown) == 0)
-    best, stray = argmax(served.proba), min(max(STRAY, bunched), 0.5)
+    bunched = STRAY_PER_CLASS * (len(forecast.bins) - 2) * (len(feedback.shown) == 0)
+    best, stray = argmax(served.proba), min(max(STRAY, bunched), 0.75)
     of_best = 0.0 if was_tried(feedback, best) else (served.proba[best] + _TINY) / total
     by_model, untrusted = (1 - stray) / total, 0.0
     evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1)

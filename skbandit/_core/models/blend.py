@@ -15,7 +15,7 @@ from ..rows import Row
 from . import expected_reward, exploration_wanted, forward, has_seen_general_rewards, update
 from .given import Given
 from .layers import tune
-from .losses import feedback_likelihood
+from .losses import FLEXIBLE_CAP, feedback_likelihood
 
 TRUST, OWN = range(2)
 # Adagrad's rate for both. A flat or a wrong prior gets its trust within some tens of rounds.
@@ -88,7 +88,7 @@ def _update(model: Blend, row: Row, work: Work, feedback: Round) -> None:
     if work.general:  # the likelihood of a label means nothing, and experience takes over
         trust.weight *= 1 - _FADING
     else:
-        feedback_likelihood(work, feedback)
+        feedback_likelihood(work, feedback, FLEXIBLE_CAP)
         tune(trust, _RATE, work.error, logs)
         tune(weight, _RATE, work.error, own)
     trust.weight = max(trust.weight, _LEAST_TRUST)

@@ -39,7 +39,7 @@ from .centroids import Centroids, add_member, closeness
 from .kernels import is_on_sphere
 from .layers import Layer, apply, step, tune
 from .local import Local, estimate_all, is_on, memorise
-from .losses import feedback_likelihood
+from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
 from .metric import MAX_DIMENSIONS, embed
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .prototypes import remember
@@ -305,7 +305,8 @@ def _judge(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
 @compiled
 def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedback: Round) -> None:
     terms, error, label = _terms(work), work.error, feedback.label
-    feedback_likelihood(work, feedback)
+    is_rigid = model.scaler.state[0].dense and not (is_on(model.local) or _has_neighbours(model))
+    feedback_likelihood(work, feedback, RIGID_CAP if is_rigid else FLEXIBLE_CAP)
     for i in range(len(model.terms) * (feedback.kind != REPLAY)):  # a known row flatters the terms
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
         if i != SOUGHT:

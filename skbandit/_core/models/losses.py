@@ -4,8 +4,9 @@ from ..jit import Array, compiled
 from ..numerics import fill, softmax
 from ..round import Round, Work, is_ruled_out, label_estimate
 
-# A right pull weighs 1 / its propensity, up to this.
-LARGEST_WEIGHT = 3.0
+# A right pull weighs 1 / its propensity, up to a cap. One long step costs more mistakes than it
+# saves, unless the model is so rigid that it must choose which parts of a class to fit.
+FLEXIBLE_CAP, RIGID_CAP = 3.0, 30.0
 
 
 @compiled
@@ -17,7 +18,7 @@ def weighted_cross_entropy(work: Work, feedback: Round) -> None:
 
 
 @compiled
-def feedback_likelihood(work: Work, feedback: Round) -> None:
+def feedback_likelihood(work: Work, feedback: Round, cap: float) -> None:
     """Minus the log of the probability of the classes that the feedback leaves open.
 
     That is ``-log p_y`` for a known label, ``-log(1 - p_a)`` after a wrong pull, and
@@ -26,11 +27,11 @@ def feedback_likelihood(work: Work, feedback: Round) -> None:
 
     A model that cannot fit everything would give up the parts of a class that it seldom
     pulls, faster than the thresholds can follow. Importance weights on the right pulls prevent
-    that. They are capped low, since one long step costs more mistakes than it saves.
+    that. They are at most ``cap``.
     """
     after = work.error
     belief_after(work.decision, feedback, after)
-    weight = min(feedback.weight, LARGEST_WEIGHT) if feedback.reward else 1.0
+    weight = min(feedback.weight, cap) if feedback.reward else 1.0
     for k in range(len(after)):
         work.error[k] = (after[k] - work.proba[k]) * weight
 

@@ -11,7 +11,7 @@ from ..round import Round, Work
 from ..rows import DenseRow, Row, add_to
 from . import forward, update
 from .layers import Layer, apply, is_adaptive, step
-from .losses import feedback_likelihood, weighted_cross_entropy
+from .losses import FLEXIBLE_CAP, feedback_likelihood, weighted_cross_entropy
 
 N_HIDDEN = 128
 # Adagrad's rates. Every output sums all the units, so its weights take smaller steps.
@@ -60,7 +60,7 @@ def _forward(model: Neural, row: Row, work: Work) -> None:
 @implements(update, Neural)
 def _update(model: Neural, row: Row, work: Work, feedback: Round) -> None:
     if is_adaptive(model.output):
-        feedback_likelihood(work, feedback)
+        feedback_likelihood(work, feedback, FLEXIBLE_CAP)
     elif feedback.reward == 0:
         return
     else:
