@@ -202,6 +202,7 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
     whole = forecast.pooled[end - 1]
     n_rounds = whole[KNOWN] + whole[HIDDEN]
     unforeseen, hidden_share = scale.bias * n_rounds, whole[HIDDEN] / n_rounds
+    worst_of_many = np.sqrt(max(np.log10(len(forecast.bins)), 1.0))  # is further off than of few
     known, hidden, observed, expected, before = 0.0, 0.0, 0.0, 0.0, 0.0
     for b in range(first, end):
         if bins[b, KNOWN] + bins[b, HIDDEN] == 0:
@@ -219,8 +220,8 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
             estimate, doubt = _class_misses(
                 guess, at_stake, observed, expected / hidden, scale.bias * size
             )
-            # The pooled guess may be unchecked too. But if few rounds are hidden, few can be wrong.
-            doubt *= (1 + _unchecked(whole)) * min(hidden_share * size / (at_stake + _TINY), 1.0)
+            doubt *= worst_of_many
+            doubt *= min(hidden_share * size / (at_stake + _TINY), 1.0)  # few rounds may be hidden
         misses = known + estimate + CAUTION * doubt
         if misses > allowance:
             return forecast.lowest[b], (allowance - before) / (misses - before)
@@ -244,13 +245,8 @@ def _pooled_misses(below: Array, whole: Array, unforeseen: float) -> tuple[float
     )
     share = low_variance / (low_variance + high_variance + _TINY)
     estimate = low + share * (whole[HIDDEN] - low - high)
-    return max(estimate, 0.0), _unchecked(whole) * np.sqrt(share * high_variance)
-
-
-@compiled
-def _unchecked(whole: Array) -> float:
-    """Return the share of the pooled estimate that rests on the model alone."""
-    return PRIOR / (PRIOR + whole[EXPECTED])
+    unchecked = PRIOR / (PRIOR + whole[EXPECTED])
+    return max(estimate, 0.0), unchecked * np.sqrt(share * high_variance)
 
 
 @compiled

@@ -25,7 +25,7 @@ from .tags import retag
 State = dict[str, Any]
 # What format 1 capped scaled values at in its kernel model, and multiplied graded estimates by.
 _CAP, _GRADED_SHARPNESS = 4.0, 5.0
-_RIDGE = 0.15
+_RIDGE = 0.15  # the only one that format 1 had
 # After so many rounds a sample is large enough to learn scales from.
 _SETTLED = 1024
 
