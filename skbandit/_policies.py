@@ -20,12 +20,15 @@ NAMED = {
     "greedy": policies.GREEDY,
 }
 # How much each estimator explores for marginal sets. The kernel learner puts mistakes first.
-EFFORT, KERNEL_EFFORT = 1.0, 0.025
+EFFORT, KERNEL_EFFORT = 0.8, 0.025
 # A user's model may learn from right pulls alone, and then needs uniform ones to find what it
 # gets wrong. Their share is its error rate to this power. Precomputed probabilities may be fixed.
 ERROR_POWERS = {"trained": 1.0, "precomputed": 3.0}
 # One step of the Banditron can double its misses, so its marginal sets aim at this share of them.
 BANDITRON_AIM = 0.6
+# Under a small budget a model neglects its hardest class, and too few pulls are left to notice.
+# Sets per class then aim at this share of the misses plus the budget.
+BUDGET_AIM = 0.7
 
 
 def make_policy(
@@ -78,18 +81,22 @@ def checked_policy(policy: Callable[[Array], Any]) -> Callable[[Array], Array]:
     return checked
 
 
-def make_calibrator(
-    rule: Any, eta_threshold: Any, coverage: Any, alpha: float, n_classes: int
-) -> Any:
+def make_calibrator(eta_threshold: Any, coverage: Any, alpha: float, n_classes: int) -> Any:
     by_class = check_option(coverage, "coverage", ("class", "marginal")) == "class"
     if is_auto(eta_threshold):
-        is_jumpy = rule == "banditron" and not by_class
-        return Debt.new(n_classes, alpha, by_class, BANDITRON_AIM if is_jumpy else 1.0)
+        return Debt.new(n_classes, alpha, by_class)
     given = list(eta_threshold) if np.ndim(eta_threshold) == 1 else [eta_threshold]
     if not given:
         raise ValueError('eta_threshold must be "auto", a rate or a non-empty list of rates.')
     rates = [check_number(rate, "eta_threshold", 0, np.inf, "neither") for rate in given]
     return QuantileDescent.new(n_classes, alpha, by_class, np.array(rates))
+
+
+def aim_of(rule: Any, coverage: str, budget: float) -> float:
+    """Return the share of the misses allowed that the default calibrator's forecast aims at."""
+    if coverage == "class":
+        return min(BUDGET_AIM + budget, 1.0)
+    return BANDITRON_AIM if rule == "banditron" else 1.0
 
 
 def alpha_of(confidence_level: Any) -> float:

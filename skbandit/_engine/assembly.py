@@ -16,8 +16,8 @@ from .._core.policies import Policy
 from .._core.replays import LearntRows
 from .._core.statistics import CoverageStatistics
 from .._input.labels import Encoder
-from .._input.validation import check_flag, check_option
-from .._policies import alpha_of, checked_policy, make_calibrator, make_policy
+from .._input.validation import check_flag, check_option, is_auto
+from .._policies import aim_of, alpha_of, checked_policy, make_calibrator, make_policy
 from ..scores import make_score
 from .classifiers import check_methods, classes_of, is_frozen
 from .concurrency import Draws
@@ -36,9 +36,7 @@ def new_engine(estimator: Any, recipe: Recipe, seed: int, has_prior: bool) -> En
     learner = Learner(
         model=Blend.new(recipe.model, K) if has_prior else recipe.model,
         rewards=Rewards.new(check_option(rewards, "rewards", ("auto", "label", "general"))),
-        calibrator=make_calibrator(
-            estimator._policy(), estimator.eta_threshold, estimator.coverage, alpha, K
-        ),
+        calibrator=make_calibrator(estimator.eta_threshold, estimator.coverage, alpha, K),
         policy=_policy(estimator, alpha),
         score=make_score(estimator.conformity_score)[0],
         statistics=CoverageStatistics.new(K),
@@ -58,9 +56,13 @@ def retune(engine: Engine, estimator: Any, built_with: dict[str, Any]) -> None:
         raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}.")
     alpha, rule = alpha_of(estimator.confidence_level), estimator._policy()
     allow_empty = check_flag(estimator.allow_empty, "allow_empty")
-    engine.learner = engine.learner.retuned(_policy(estimator, alpha), alpha, allow_empty)
-    policy = checked_policy(rule) if callable(rule) else None
-    engine.use_functions(make_score(estimator.conformity_score)[1], policy)
+    learner, policy = engine.learner, _policy(estimator, alpha)
+    if is_auto(estimator.eta_threshold):
+        aim = aim_of(rule, estimator.coverage, policy.budget)
+        learner = learner._replace(calibrator=learner.calibrator._replace(aim=aim))
+    engine.learner = learner.retuned(policy, alpha, allow_empty)
+    function = checked_policy(rule) if callable(rule) else None
+    engine.use_functions(make_score(estimator.conformity_score)[1], function)
 
 
 def _check_unchanged(estimator: Any, built_with: dict[str, Any]) -> None:
