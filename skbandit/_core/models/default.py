@@ -305,7 +305,8 @@ def _judge(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
 @compiled
 def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedback: Round) -> None:
     terms, error, label = _terms(work), work.error, feedback.label
-    is_rigid = model.scaler.state[0].dense and not (is_on(model.local) or _has_neighbours(model))
+    compares_rows = model.reach > 0 or is_on(model.local) or has_memory(model.neighbours)
+    is_rigid = model.scaler.state[0].dense and not compares_rows
     feedback_likelihood(work, feedback, RIGID_CAP if is_rigid else FLEXIBLE_CAP)
     for i in range(len(model.terms) * (feedback.kind != REPLAY)):  # a known row flatters the terms
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
