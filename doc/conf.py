@@ -41,7 +41,8 @@ html_theme_options = {
     "navbar_align": "left",
     # The guide has no second sidebar, so that its lines of code fit.
     "secondary_sidebar_items": {
-        page: ["page-toc"] for page in ("api", "generated/*", "labs", "theory", "models", "benchmarks")
+        page: ["page-toc"]
+        for page in ("api", "generated/*", "labs", "theory", "models", "benchmarks")
     },
 }
 html_sidebars = {
