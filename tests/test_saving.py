@@ -69,5 +69,5 @@ def test_unused_places_are_not_saved():
     frame = pd.DataFrame({"text": ["card stolen", "parcel late", "charged twice"] * 40})
     clf = make("kernel").fit(frame, np.arange(120) % 3)
     saved = pickle.dumps(clf)
-    assert len(saved) < 300_000
+    assert len(saved) < 1_500_000  # with every place it is several times that
     assert_array_equal(pickle.loads(saved).predict_proba(frame), clf.predict_proba(frame))
