@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 from .calibrators import report_experts
 from .jit import Array, compiled, entry_point, inline
 from .learner import Learner, learn, make_set, offer, pull, weigh_arms
-from .models import expected_reward, forward
+from .models import expected_reward, forward, look_ahead
 from .models.rewards import is_general
 from .numerics import copy, mix
 from .pending import Pending, keep, pull_key, shortlist_key, take, take_pull
-from .replays import ANY_FEEDBACK, LearntRows, is_replay
+from .replays import ANY_FEEDBACK, LearntRows, expect, is_replay
 from .round import (
+    AHEAD,
     REPLAY,
     STREAM,
     Round,
@@ -85,12 +86,14 @@ def _line(lines: Array, i: int) -> Array:
 
 
 @compiled
-def _open(learner: Learner, block: Block, i: int, keyed: bool, scratch: Scratch) -> tuple[Any, Any]:
+def _open(
+    learner: Learner, block: Block, i: int, keyed: bool, ahead: int, scratch: Scratch
+) -> tuple[Any, Any]:
     """Return row ``i`` and its workspace."""
-    row = get_row(block.rows, i)
+    row, general = get_row(block.rows, i), is_general(learner.rewards)
     key = block.keys[i] if len(block.keys) else fingerprint(row) if keyed else 0
-    given = _line(block.prior, i), _line(block.allowed, i), _line(block.policy, i)
-    return row, carve(scratch, key, given[0], given[1], given[2], is_general(learner.rewards))
+    prior, allowed, policy = _line(block.prior, i), _line(block.allowed, i), _line(block.policy, i)
+    return row, carve(scratch, key, ahead, prior, allowed, policy, general)
 
 
 @compiled
@@ -131,8 +134,11 @@ def predict_rows(
 ) -> None:
     """Write the output ``what`` to ``numbers`` and the sets to ``sets``, unless empty."""
     needs_set = len(sets) > 0 or what == ARM_PROBABILITIES
-    for i in range(max(len(numbers), len(sets))):
-        row, work = _open(learner, block, i, needs_set, scratch)
+    n = max(len(numbers), len(sets))
+    for i in range(n):
+        row, work = _open(learner, block, i, needs_set, i % AHEAD, scratch)
+        if work.ahead == 0:
+            look_ahead(learner.model, block.rows, i, min(AHEAD, n - i), work)
         forward(learner.model, row, work)
         if needs_set:
             make_set(learner, _line(block.scores, i), work)
@@ -156,7 +162,7 @@ def pull_rows(
 ) -> None:  # fmt: skip
     """Draw an arm for each row, and keep what was served."""
     for i in range(len(arm)):
-        row, work = _open(learner, block, i, True, scratch)
+        row, work = _open(learner, block, i, True, -1, scratch)
         forward(learner.model, row, work)
         make_set(learner, _line(block.scores, i), work)
         arm[i] = pull(learner, work, draws[0], _next_draw(draws, work))
@@ -171,7 +177,7 @@ def offer_rows(
 ) -> None:  # fmt: skip
     """Draw a shortlist for each row, and keep what was served."""
     for i in range(len(shown)):
-        row, work = _open(learner, block, i, True, scratch)
+        row, work = _open(learner, block, i, True, -1, scratch)
         forward(learner.model, row, work)
         make_set(learner, _line(block.scores, i), work)
         offer(learner, work, max_size, draws[0], _next_draw(draws, work), shown[i])
@@ -186,7 +192,8 @@ def learn_rows(
 ) -> None:  # fmt: skip
     """Learn from logged rounds, each with what was served in it if that is known."""
     for i in range(len(log.table)):
-        row, work = _open(learner, block, i, True, scratch)
+        row, work = _open(learner, block, i, True, -1, scratch)
+        expect(learnt, work.key)
         forward(learner.model, row, work)
         arm, reward, propensity = int(log.table[i, 0]), log.table[i, 1], log.table[i, 2]
         told, n_shown = int(log.table[i, 3]), len(work.proba) * (arm < 0)
@@ -235,7 +242,8 @@ def play_rows(
             break
         t = decided if deciding else heard
         block, i = (ahead, t - first_ahead) if deciding else (behind, t - first_behind)
-        row, work = _open(learner, block, i, True, scratch)
+        row, work = _open(learner, block, i, True, -1, scratch)
+        expect(learnt, work.key)
         forward(learner.model, row, work)
         make_set(learner, _line(block.scores, i), work)
         shown, propensities = _line(run.shown, t), _line(run.shown_propensity, t)

@@ -169,9 +169,11 @@ def _weigh_near_thresholds(rates: Any, calibrator: Any, work: Work) -> None:
     error = max(1 - work.proba[argmax(work.proba)], 0.0) + rates.distrust
     thresholds = calibrator.thresholds
     effort = NEAR * np.sqrt(min(error / calibrator.alpha, 1.0))
-    for k in range(len(thresholds)):
-        weight = effort * _ROOT_OF_RATIO[abs(bin_of(work.scores[k]) - bin_of(thresholds[k]))]
-        work.arm_probabilities[k] = weight * (thresholds[k] > -np.inf)
+    gaps = work.error.view(np.int64)
+    for k in range(len(gaps)):  # apart from the look-up below, this loop vectorises
+        gaps[k] = abs(bin_of(work.scores[k]) - bin_of(thresholds[k]))
+    for k in range(len(gaps)):
+        work.arm_probabilities[k] = effort * _ROOT_OF_RATIO[gaps[k]] * (thresholds[k] > -np.inf)
 
 
 @compiled

@@ -16,6 +16,7 @@ import numpy as np
 
 from .jit import Array, compiled, records
 from .parts import part
+from .simd import prefetch
 
 # A fingerprint has one slot, which later rows take over. Half a megabyte is enough to
 # recognise the replay of a log about twice as long as the table.
@@ -62,6 +63,12 @@ class LearntRows(NamedTuple):
 @compiled
 def _tag(key: Any) -> Any:
     return key >> 39 | 1
+
+
+@compiled
+def expect(learnt: LearntRows, row_key: int) -> None:
+    """Fetch the row's slot early. Waiting for it would take a fifth of a Banditron's round."""
+    prefetch(learnt.slots, row_key & (len(learnt.slots) - 1))
 
 
 @compiled

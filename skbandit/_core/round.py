@@ -19,6 +19,8 @@ OVERLAP_ERRORS = 6.0
 STREAM, WARM_UP, REPLAY = range(3)
 # The lines of the array that holds what was served, each with an entry per class.
 N_SERVED = 4
+# A model that only predicts may look at so many rows at once.
+AHEAD = 16
 
 
 class Served(NamedTuple):
@@ -53,6 +55,7 @@ class Work(NamedTuple):
     """What is known about one row, and space to work on it."""
 
     key: int  # the row's fingerprint
+    ahead: int  # its place among the rows of the model's `look_ahead`, or -1
     prior: Array  # the prior's log probabilities; empty if there is no prior
     allowed: Array  # a mask; empty if every arm is allowed
     given_policy: Array  # the arm probabilities of a user's policy; else empty
@@ -86,11 +89,12 @@ def new_scratch(n_classes: int, n_features: int, n_hidden: int) -> Scratch:
 
 @compiled
 def carve(
-    scratch: Scratch, key: int, prior: Array, allowed: Array, given_policy: Array, general: bool
-) -> Work:
+    scratch: Scratch, key: int, ahead: int, prior: Array, allowed: Array, given_policy: Array,
+    general: bool,
+) -> Work:  # fmt: skip
     a, d = scratch.per_class, scratch.n_features
     return Work(
-        key, prior, allowed, given_policy, general,
+        key, ahead, prior, allowed, given_policy, general,
         a[:N_SERVED], a[0], a[1], a[2], a[3], a[4], a[5], a[6],
         scratch.double[:d], scratch.double[d:], scratch.single,
     )  # fmt: skip

@@ -102,6 +102,21 @@ def dot(weights: Array, row: Row) -> float:
 
 
 @compiled
+def multiply(matrix: Array, first: int, row: Row, out: Array) -> None:
+    """Write ``matrix[:, first:] @ row`` to ``out``. Four lines share each pass over the row."""
+    last = len(out) - 1
+    for k in range(0, len(out), 4):
+        k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        w0, w1 = matrix[k][first:], matrix[k1][first:]
+        w2, w3 = matrix[k2][first:], matrix[k3][first:]
+        a = b = c = d = matrix.dtype.type(0)
+        for j in range(len(row.values)):
+            i, x = column(row, j), row.values[j]
+            a, b, c, d = a + w0[i] * x, b + w1[i] * x, c + w2[i] * x, d + w3[i] * x
+        out[k], out[k1], out[k2], out[k3] = a, b, c, d
+
+
+@compiled
 def add_to(weights: Array, factor: float, row: Row) -> None:
     """``weights += factor * row``."""
     for j in range(len(row.values)):

@@ -96,6 +96,22 @@ def store(typing: Any, array: Any, i: Any, vector: Any) -> Any:
     return types.void(array, types.intp, Vector(array.dtype)), generate
 
 
+@instruction(lambda array, i: None)
+def prefetch(typing: Any, array: Any, i: Any) -> Any:
+    """Start to bring ``array[i]`` into the processor's cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        operands = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read data, and keep it near
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), operands
+        )
+
+    return types.void(array, types.intp), generate
+
+
 @instruction(lambda array: np.zeros(SIMD_WIDTH, array.dtype))
 def zeros_like(typing: Any, array: Any) -> Any:
     """Return a vector of zeros, in the precision of ``array``."""

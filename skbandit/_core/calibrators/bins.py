@@ -4,6 +4,8 @@ Scores from 0 to 1 get 16 bins per doubling of their odds, and the others 8 per 
 their distance from that range. The leading bits of a float give such a bin at no cost.
 """
 
+import numpy as np
+
 from ..jit import compiled
 from ..numerics import bits_of
 
@@ -11,20 +13,19 @@ N_INNER = 1024  # odds from 2**-44 to 2**20
 N_OUTER = 256  # distances from 2**-12 to 2**20
 N_BINS = N_INNER + 2 * N_OUTER
 BINS_PER_DOUBLING = 16
-_FIRST_ODDS = (1023 - 44) * BINS_PER_DOUBLING
-_FIRST_DISTANCE = (1023 - 12) * 8
+_LEAST_ODDS, _LEAST_DISTANCE, _MOST = 2.0**-44, 2.0**-12, 2.0**20 - 1
 
 
 @compiled
 def bin_of(score: float) -> int:
-    if score < 0:
-        return N_OUTER - 1 - _outer_bin(-score)
-    if score > 1:
-        return N_OUTER + N_INNER + _outer_bin(score - 1)
-    odds = (bits_of(abs(score) / max(1 - score, 1e-16)) >> 48) - _FIRST_ODDS
-    return N_OUTER + min(max(odds, 0), N_INNER - 1)
+    """Return the bin of a score. There are no branches, so that loops over classes vectorise."""
+    odds = max(score, 0.0) / max(1 - score, 1e-16)
+    inner = _leading_bits(odds, _LEAST_ODDS, 48)
+    outer = 1 + _leading_bits(max(-score, score - 1), _LEAST_DISTANCE, 49)
+    return N_OUTER + inner + (outer if score > 1 else 0) - (outer if score < 0 else 0)
 
 
 @compiled
-def _outer_bin(distance: float) -> int:
-    return min(max((bits_of(distance) >> 49) - _FIRST_DISTANCE, 0), N_OUTER - 1)
+def _leading_bits(value: float, least: float, n_dropped: int) -> int:
+    above = bits_of(min(max(value, least), _MOST)) - bits_of(least)
+    return np.int64(np.uint64(above) >> np.uint64(n_dropped))

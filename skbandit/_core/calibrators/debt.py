@@ -40,6 +40,7 @@ class Debt(NamedTuple):
     forecast: Forecast
     sightings: Array
     cusum: Array
+    spare: Array  # scratch: two numbers for each class
     clock: Array  # the rounds of the stream, the forecast's age, and its next refresh
     alpha: float
     by_class: bool
@@ -55,6 +56,7 @@ class Debt(NamedTuple):
             Forecast.new(n_groups),
             new_sightings(n_classes),
             new_cusum(),
+            np.zeros((n_classes, 2)),
             records(1, "rounds", "age", "due"),
             alpha,
             by_class,
@@ -62,7 +64,7 @@ class Debt(NamedTuple):
         )
 
     def per_class(self) -> tuple[str, ...]:
-        return ("thresholds", "ties", "sightings", *("queues", "forecast") * self.by_class)
+        return ("thresholds", "ties", "sightings", "spare", *("queues", "forecast") * self.by_class)
 
     def with_classes(self, places: Array) -> "Debt":
         """A new class starts in every set."""
@@ -100,7 +102,7 @@ def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, bias
         return
     clock.age += 1
     span = memory(clock.age, len(debt.queues), debt.alpha)
-    add_round(debt.forecast, feedback, evidence, bias, span)
+    add_round(debt.forecast, feedback, evidence, bias, span, debt.spare.reshape(-1))
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
         if is_surprised_more(debt.cusum, surprised, 1 / min(clock.age, span)):
@@ -131,7 +133,7 @@ def _borrow(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss) -> None
         _enqueue(debt, found, evidence.weight * (1 - in_set[found] - debt.alpha), 0.0)
     else:
         for k in range(len(in_set)):
-            if not in_set[k] or k == feedback.label:
+            if trust(evidence, k) < 1 and (not in_set[k] or k == feedback.label):
                 g = worst_case(feedback, evidence, k) * (1 - in_set[k] - debt.alpha)
                 _enqueue(debt, k, g, 0.0)
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..evidence import Evidence, is_allowed, trust, was_tried, worst_case
-from ..jit import Array, compiled, records, subroutine
+from ..evidence import Evidence, trust, was_tried
+from ..jit import Array, compiled, inline, records, subroutine
 from ..numerics import argmax, fill
 from ..parts import part
 from ..round import Round
@@ -28,6 +28,8 @@ CAUTION = 0.6
 # pulls among many classes leave whole regions of a few unexplored, so for sets per class it is
 # at least the second number for each class beyond two, up to three quarters.
 STRAY, STRAY_PER_CLASS = 0.12, 0.03
+# For speed, bins are taken together until they hold one in so many of the misses still allowed.
+_STEPS = 32
 _TINY = 1e-100
 
 # What each bin sums. KNOWN has the found rounds, and the worst case of arms with no chance.
@@ -69,8 +71,9 @@ class Forecast(NamedTuple):
 
 @compiled
 def add_round(
-    forecast: Forecast, feedback: Round, evidence: Evidence, bias: float, memory: float
-) -> None:
+    forecast: Forecast, feedback: Round, evidence: Evidence, bias: float, memory: float,
+    spare: Array,
+) -> None:  # fmt: skip
     """Let the earlier rounds fade over ``memory`` rounds, and add this one."""
     scale, found = forecast.scale[0], evidence.found
     scale.unit *= 1 + 1 / memory
@@ -78,53 +81,70 @@ def add_round(
     scale.total += scale.unit
     scale.squares += scale.unit * scale.unit
     if found >= 0:
-        chance = evidence.chances[found]
+        chance, score = evidence.chances[found], feedback.served.scores[found]
         observed = (evidence.weight - 1) * _check_weight(chance, feedback.served.proba[found])
-        _add(forecast, found, feedback.served.scores[found], (1.0, 0.0, observed, 0.0))
+        sums = _sums(forecast, found, bin_of(score), score)
+        sums[KNOWN] += scale.unit
+        sums[OBSERVED] += scale.unit * observed
     else:
-        _add_hidden(forecast, feedback, evidence)
+        n_classes = len(evidence.chances)
+        shares, places = spare[:n_classes], spare[n_classes:].view(np.int64)
+        _share_out(feedback, len(forecast.bins), shares)
+        for k in range(n_classes):
+            places[k] = bin_of(feedback.served.scores[k])
+        _add_hidden(forecast, feedback, evidence, shares, places)
     if scale.unit > 1e50:
         rescale(forecast, 1e-50)
 
 
 @compiled
-def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence) -> None:
-    """Share a hidden round among the classes that were not tried.
+def _share_out(feedback: Round, n_groups: int, shares: Array) -> None:
+    """Write q, which is positive for just the allowed classes that were not tried."""
+    proba, total, n_left = feedback.served.proba, 0.0, 0.0
+    for k in range(len(shares)):
+        is_left = 0.0 if was_tried(feedback, k) else 1.0
+        shares[k] = is_left * (proba[k] + _TINY)
+        total, n_left = total + shares[k], n_left + is_left
+    bunched = STRAY_PER_CLASS * (n_groups - 2) * (len(feedback.shown) == 0)
+    best, stray = argmax(proba), min(max(STRAY, bunched), 0.75)
+    total = max(total, _TINY)
+    of_best, by_model = shares[best] / total, (1 - stray) / total
+    evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1.0)
+    for k in range(len(shares)):
+        shares[k] = by_model * shares[k] + evenly if shares[k] else 0.0
+    shares[best] = of_best
+    for k in range(len(feedback.allowed)):
+        shares[k] *= feedback.allowed[k]
+
+
+@compiled
+def _add_hidden(
+    forecast: Forecast, feedback: Round, evidence: Evidence, shares: Array, places: Array
+) -> None:
+    """Add each class's share of a hidden round, at the bin ``places[k]``.
 
     Per class, an arm without trust gets the whole round. Under marginal coverage its share
     goes to the row's lowest score, or to that of the label if one was told. An arm outside
     the set is then trusted as much as it would be inside: as the least trusted member.
     """
-    served, by_class = feedback.served, len(forecast.bins) > 1
-    n_classes = len(served.proba)
-    total, n_left, least_trust, lowest = 0.0, 0, 1.0, np.inf
-    for k in range(n_classes):
-        if not was_tried(feedback, k):
-            total += served.proba[k] + _TINY
-            n_left += 1
-            if is_allowed(feedback.allowed, k):
-                lowest = min(lowest, served.scores[k])
-                least_trust = min(least_trust, trust(evidence, k) + 1 - served.in_set[k])
-    if n_left == 0:
-        return
-    bunched = STRAY_PER_CLASS * (len(forecast.bins) - 2) * (len(feedback.shown) == 0)
-    best, stray = argmax(served.proba), min(max(STRAY, bunched), 0.75)
-    of_best = 0.0 if was_tried(feedback, best) else (served.proba[best] + _TINY) / total
-    by_model, untrusted = (1 - stray) / total, 0.0
-    evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1)
-    for k in range(n_classes):
-        if was_tried(feedback, k) or not is_allowed(feedback.allowed, k):
-            continue
-        share = of_best if k == best else by_model * (served.proba[k] + _TINY) + evenly
-        chance = evidence.chances[k]
-        trusted = trust(evidence, k) if by_class or served.in_set[k] else least_trust
-        known, hidden = worst_case(feedback, evidence, k) if by_class else 0.0, share * trusted
-        expected = hidden * _check_weight(chance, served.proba[k])
-        _add(forecast, k, served.scores[k], (known, hidden, 0.0, expected))
-        untrusted += share - hidden
+    (in_set, scores, proba, _), label = feedback.served, feedback.label
+    by_class, unit = len(forecast.bins) > 1, forecast.scale[0].unit
+    least_trust, lowest, untrusted = 1.0, np.inf, 0.0
+    for k in range(0 if by_class else len(shares)):
+        least_trust = min(least_trust, trust(evidence, k) + 1 - in_set[k] * (shares[k] > 0))
+    for k in range(len(shares)):
+        if shares[k]:
+            trusted = trust(evidence, k) if by_class | (in_set[k] > 0) else least_trust
+            sums, hidden = _sums(forecast, k, places[k], scores[k]), shares[k] * trusted
+            sums[HIDDEN] += unit * hidden
+            sums[EXPECTED] += unit * hidden * _check_weight(evidence.chances[k], proba[k])
+            if trusted < 1:
+                sums[KNOWN] += unit * (1 - trusted) * by_class * (label < 0 or label == k)
+                untrusted += shares[k] - hidden
+            lowest = min(lowest, scores[k])
     if untrusted > 0 and not by_class:
-        score = served.scores[feedback.label] if feedback.label >= 0 else lowest
-        _add(forecast, 0, score, (untrusted, 0.0, 0.0, 0.0))
+        score = scores[label] if label >= 0 else lowest
+        _sums(forecast, 0, bin_of(score), score)[KNOWN] += unit * untrusted
 
 
 @compiled
@@ -133,17 +153,14 @@ def _check_weight(chance: float, p: float) -> float:
     return chance * (1 - chance) * (1 - p)
 
 
-@compiled
-def _add(forecast: Forecast, k: int, score: float, sums: tuple[float, ...]) -> None:
-    """Add to the sums of class ``k`` at ``score``."""
-    b, scale = np.uint64(bin_of(score)), forecast.scale[0]  # unsigned indices need no check
+@inline
+def _sums(forecast: Forecast, k: int, place: int, score: float) -> Array:
+    """Return the sums of class ``k`` in the bin ``place``, which is to hold ``score``."""
+    b, scale = np.uint64(place), forecast.scale[0]  # unsigned indices need no check
     if score <= forecast.lowest[b]:
         forecast.lowest[b] = score
         scale.first, scale.end = min(scale.first, b), max(scale.end, b + 1)
-    group, unit = np.uint64(min(k, len(forecast.bins) - 1)), scale.unit
-    for j in range(4):
-        if sums[j]:  # decided while compiling, where it is a constant
-            forecast.bins[group, b, j] += unit * sums[j]
+    return forecast.bins[np.uint64(min(k, len(forecast.bins) - 1)), b]
 
 
 @subroutine
@@ -172,10 +189,12 @@ def pool(forecast: Forecast) -> None:
     fill(pooled, 0.0)
     for group in range(len(forecast.bins)):
         add_to(pooled, per_weight, DenseRow(forecast.bins[group, first:end].reshape(-1)))
-    for j in range(4):
-        total = 0.0
-        for i in range(j, len(pooled), 4):
-            total = pooled[np.uint64(i)] = total + pooled[np.uint64(i)]
+    known, hidden, observed, expected = 0.0, 0.0, 0.0, 0.0
+    for sums in forecast.pooled[first:end]:
+        known = sums[KNOWN] = known + sums[KNOWN]
+        hidden = sums[HIDDEN] = hidden + sums[HIDDEN]
+        observed = sums[OBSERVED] = observed + sums[OBSERVED]
+        expected = sums[EXPECTED] = expected + sums[EXPECTED]
 
 
 @compiled
@@ -204,13 +223,17 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
     unforeseen, hidden_share = scale.bias * n_rounds, whole[HIDDEN] / n_rounds
     worst_of_many = np.sqrt(max(np.log10(len(forecast.bins)), 1.0))  # is further off than of few
     known, hidden, observed, expected, before = 0.0, 0.0, 0.0, 0.0, 0.0
+    lowest, next_mass = np.inf, 0.0
     for b in range(first, end):
         if bins[b, KNOWN] + bins[b, HIDDEN] == 0:
             continue
+        lowest = min(lowest, forecast.lowest[b])
         known += per_weight * bins[b, KNOWN]
         hidden += per_weight * bins[b, HIDDEN]
         observed += per_weight * bins[b, OBSERVED]
         expected += per_weight * bins[b, EXPECTED]
+        if known + hidden < next_mass:
+            continue
         estimate = doubt = 0.0
         if hidden > 0:
             estimate, doubt = _pooled_misses(forecast.pooled[b], whole, unforeseen)
@@ -224,8 +247,8 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
             doubt *= min(hidden_share * size / (at_stake + _TINY), 1.0)  # few rounds may be hidden
         misses = known + estimate + CAUTION * doubt
         if misses > allowance:
-            return forecast.lowest[b], (allowance - before) / (misses - before)
-        before = misses
+            return lowest, (allowance - before) / (misses - before)
+        lowest, before, next_mass = np.inf, misses, known + hidden + (allowance - misses) / _STEPS
     return -np.inf, 0.0
 
 

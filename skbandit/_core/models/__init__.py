@@ -5,12 +5,20 @@ from typing import Any
 from ..jit import Array, generic, implements
 from ..numerics import copy
 from ..round import Round, Work
-from ..rows import Row
+from ..rows import Row, Rows
 
 
 @generic
 def forward(model: Any, row: Row, work: Work) -> Any:
     """Fill ``work.decision``, ``work.proba`` and ``work.upper``. Change no state."""
+
+
+@generic
+def look_ahead(model: Any, rows: Rows, first: int, n: int, work: Work) -> Any:
+    """Do any work that is quicker for ``n`` rows at once, and leave it in ``work``.
+
+    `forward` is then run on these rows, and finds each one's place among them in ``work.ahead``.
+    """
 
 
 @generic
@@ -34,6 +42,11 @@ def has_seen_general_rewards(model: Any) -> Any:
 @generic
 def exploration_wanted(model: Any) -> Any:
     """Return the share of uniform pulls that the model needs to tell that."""
+
+
+@implements(look_ahead, object)
+def _row_by_row(model: Any, rows: Rows, first: int, n: int, work: Work) -> None:
+    pass
 
 
 @implements(exploration_wanted, object)

@@ -11,8 +11,15 @@ from ..jit import Array, compiled, implements, records
 from ..numerics import copy, softmax
 from ..parts import part
 from ..round import Round, Work
-from ..rows import Row
-from . import expected_reward, exploration_wanted, forward, has_seen_general_rewards, update
+from ..rows import Row, Rows
+from . import (
+    expected_reward,
+    exploration_wanted,
+    forward,
+    has_seen_general_rewards,
+    look_ahead,
+    update,
+)
 from .given import Given
 from .layers import tune
 from .losses import FLEXIBLE_CAP, feedback_likelihood
@@ -68,6 +75,11 @@ def _places(work: Work) -> tuple[Array, Array]:
     """Return where the two terms lie."""
     K, end = len(work.proba), len(work.hidden)
     return work.hidden[end - 2 * K : end - K], work.hidden[end - K :]
+
+
+@implements(look_ahead, Blend)
+def _look_ahead(model: Blend, rows: Rows, first: int, n: int, work: Work) -> None:
+    look_ahead(model.model, rows, first, n, work)
 
 
 @implements(forward, Blend)

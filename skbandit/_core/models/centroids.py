@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
-from ..rows import DenseRow, ScaledRow, add_to, column, dot
+from ..rows import DenseRow, ScaledRow, add_to, column, dot, multiply
 
 # A class's n-th row weighs 1 + n / _RECENCY in its centroid, so that the centroid follows drift.
 _RECENCY = 32.0
@@ -29,10 +29,12 @@ class Centroids(NamedTuple):
 
 
 @compiled
-def closeness(centroids: Centroids, k: int, row: ScaledRow) -> float:
-    """Return the length of ``row`` along the centroid of class ``k``, or 0 if it has none."""
-    squares = centroids.squares[k]
-    return dot(centroids.sums[k], row) / np.sqrt(squares) if squares > 0 else 0.0
+def closeness(centroids: Centroids, row: ScaledRow, out: Array) -> None:
+    """Write the length of ``row`` along each class's centroid, or 0 if the class has none."""
+    multiply(centroids.sums, 0, row, out)
+    for k in range(len(out)):
+        squares = centroids.squares[k]
+        out[k] = out[k] / np.sqrt(squares) if squares > 0 else 0.0
 
 
 @compiled

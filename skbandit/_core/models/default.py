@@ -24,7 +24,7 @@ from ..jit import Array, compiled, implements, records, subroutine
 from ..numerics import argmax, copy, fill, sigmoid, softmax
 from ..parts import part
 from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
-from ..rows import DenseRow, Row, ScaledRow, densify
+from ..rows import DenseRow, Row, Rows, ScaledRow, densify, dot, get_row
 from ..scalers import CENTRE, Scaler, observe, scale
 from ..simd import padded
 from . import (
@@ -32,15 +32,15 @@ from . import (
     exploration_wanted,
     forward,
     has_seen_general_rewards,
+    look_ahead,
     refresh,
     update,
 )
 from .centroids import Centroids, add_member, closeness
-from .kernels import is_on_sphere
 from .layers import Layer, apply, step, tune
-from .local import Local, estimate_all, is_on, memorise
+from .local import Local, findings, is_on, locate, memorise, report, survey
 from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
-from .metric import MAX_DIMENSIONS, embed
+from .metric import MAX_DIMENSIONS
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .prototypes import remember
 from .regressions import Regressions, advantage, regress, uncertainty
@@ -100,11 +100,8 @@ class Default(NamedTuple):
         cls, scaler: Scaler, local: Local, reach: int, watch_rewards: bool, is_linear: bool
     ) -> "Default":
         K, width, is_table = len(local.prototypes.size), len(scaler.centred), scaler.is_table()
-        is_narrow = is_table and width <= MAX_DIMENSIONS
-        terms, log_K = (
-            records(3, "weight", "squares"),
-            np.log(K) * (not (is_narrow or (is_table and is_on(local)))),
-        )
+        is_narrow, terms = _is_narrow(scaler), records(3, "weight", "squares")
+        log_K = 0.0 if is_narrow or (is_table and is_on(local)) else np.log(K)
         terms["weight"] = _FIRST_CLOSENESS * log_K, log_K, _FIRST_SHARPNESS
         return cls(
             scaler,
@@ -172,13 +169,29 @@ def _terms(work: Work) -> tuple[Array, Array, Array, Array, Array]:
     return a[:K], a[K : 2 * K], a[2 * K : 3 * K], a[3 * K : 4 * K], a[4 * K :]
 
 
+@compiled
+def _centre(model: Default, row: Row, work: Work) -> None:
+    """Write the columns that the kernel reads, less their centres, to their place."""
+    x, centre = _rows(model, work)[0], model.scaler.columns[CENTRE]
+    densify(row, work.features[: len(x)])
+    for j in range(len(x)):
+        x[j] = min(max(work.features[j] - centre[j], -_LARGEST_SINGLE), _LARGEST_SINGLE)
+
+
+@implements(look_ahead, Default)
+def _look_ahead(model: Default, rows: Rows, first: int, n: int, work: Work) -> None:
+    if is_on(model.local):
+        (x, _, spare), found = _rows(model, work), findings(model.local, work.single)
+        for i in range(n):
+            _centre(model, get_row(rows, first + i), work)
+            locate(model.local, model.scaler.columns, x, found[i], spare)
+        survey(model.local.prototypes, found[:n], spare)
+
+
 @implements(forward, Default)
 def _forward(model: Default, row: Row, work: Work) -> None:
-    x, centre = _rows(model, work)[0], model.scaler.columns[CENTRE]
-    if len(x):
-        densify(row, work.features[: len(x)])
-        for j in range(len(x)):
-            x[j] = min(max(work.features[j] - centre[j], -_LARGEST_SINGLE), _LARGEST_SINGLE)
+    if is_on(model.local) and work.ahead < 0:
+        _centre(model, row, work)
     _decide(model, scale(model.scaler, row, work.features, work.single), work)
 
 
@@ -187,9 +200,11 @@ def _decide(model: Default, row: ScaledRow, work: Work) -> None:
     (x, z, single), local, regressions = _rows(model, work), model.local, model.regressions
     _, _, estimates, bonus, spare = _terms(work)
     if is_on(local):
-        on_sphere = is_on_sphere(local.prototypes.kernel)
-        embed(local.projection, model.scaler.columns, on_sphere, x, z, single)
-        estimate_all(local.prototypes, z, estimates, bonus, single)
+        found = findings(local, work.single)
+        if work.ahead < 0:
+            locate(local, model.scaler.columns, x, found[0], single)
+            survey(local.prototypes, found[:1], single)
+        report(found[max(work.ahead, 0)], z, estimates, bonus)
     else:
         fill(estimates, 0.0)
         fill(bonus, 0.0)
@@ -210,28 +225,32 @@ def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
     near, sought, estimates, bonus, room = _terms(work)
     decision, upper, has_kernel = work.decision, work.upper, is_on(model.local)
     a, b, c = model.terms[CLOSENESS].weight, model.terms[SOUGHT].weight, model.terms[KERNEL].weight
-    apply(model.local.output, DenseRow(z), upper)
+    n_known, n_sought = model.centroids.counts, 0.0
+    for k in range(len(sought)):
+        sought[k] = n_known[k] == 0
+        n_sought += sought[k]
+    if has_kernel:
+        apply(model.local.output, DenseRow(z), upper)
+    else:
+        for k in range(len(bonus)):
+            upper[k], bonus[k] = 0.0, (n_known[k] > 0) / np.sqrt(max(n_known[k], 1.0))
     if is_present(model.narrow):
         fill(decision, 0.0)
         regression_logits(model.narrow, row, near, room)
+    elif _is_narrow(model.scaler):
+        apply(model.linear, row, decision)
+        fill(near, 0.0)
     else:
         apply(model.linear, row, decision)
         row, spare = _for_comparing(model, row, work)
-        fill(near, 0.0)
-        for k in range(len(near) * (not _is_narrow(model))):
-            near[k] = closeness(model.centroids, k, row)
+        closeness(model.centroids, row, near)
         if _has_neighbours(model):
             compare(model.neighbours, row, estimates, spare)
-    n_sought = 0
+    optimism = max(c, _LEAST_SHARPNESS) if has_kernel else _NEW_CLASS
     for k in range(len(decision)):
-        n_known = model.centroids.counts[k]
-        sought[k], n_sought = n_known == 0, n_sought + (n_known == 0)
         others = decision[k] + upper[k] + a * near[k] + b * sought[k]
-        upper[k] = decision[k] = others + c * estimates[k]
-        if has_kernel:
-            upper[k] += max(c, _LEAST_SHARPNESS) * bonus[k] - _DISCOUNT * others
-        elif n_known:
-            upper[k] += _NEW_CLASS / np.sqrt(n_known)
+        decision[k] = others + c * estimates[k]
+        upper[k] = decision[k] + optimism * bonus[k] - has_kernel * _DISCOUNT * others
     if n_sought:
         favour_next_arm(model.search, sought, work.allowed, upper)
         hold_back_added(model.search, sought, decision)
@@ -240,9 +259,9 @@ def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
 
 
 @compiled
-def _is_narrow(model: Default) -> bool:
+def _is_narrow(scaler: Scaler) -> bool:
     """Say whether this is a table of so few columns that centroids would only mislead."""
-    return model.scaler.n_own == model.scaler.n_features <= MAX_DIMENSIONS
+    return scaler.n_own == scaler.n_features <= MAX_DIMENSIONS
 
 
 @compiled
@@ -316,25 +335,36 @@ def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedbac
         step(model.local.output, DenseRow(z), error)
 
     sought = terms[SOUGHT]
-    if sought[argmax(sought)]:
+    if dot(sought, DenseRow(sought)):
         for k in range(len(error)):
             if sought[k]:
                 model.search.n_wrong[k] += label < 0 and is_ruled_out(feedback, k)
             elif label < 0:  # the row may be of a class that is sought, so no other gains it
                 error[k] = min(error[k], 0.0)
-    linear = model.linear
-    slowness = model.scaler.state[0].dense + is_on(model.local) - _is_narrow(model) / 2
-    rate = linear.rate / _SLOWER**slowness
     if is_present(model.narrow):
-        learn_round(model.narrow, row, feedback, terms[4])
+        learn_round(model.narrow, terms[CLOSENESS], feedback, terms[4])
     else:
-        step(Layer(linear.weights, linear.squares, rate, linear.bias_input), row, error)
+        step(_paced(model), row, error)
+    if _is_narrow(model.scaler):
+        if label >= 0:
+            model.centroids.counts[label] += 1
+        return
     row, spare = _for_comparing(model, row, work)
     if label >= 0:
         add_member(model.centroids, label, row)
     arm = label if label >= 0 else _likeliest_ruled_out(work.proba, feedback)
     if _has_neighbours(model) and arm >= 0:
         keep(model.neighbours, row, arm, label >= 0, spare)
+
+
+@compiled
+def _paced(model: Default) -> Layer:
+    """Return W with the rate that suits the rows."""
+    weights, squares, rate, bias_input = model.linear
+    rate /= _SLOWER if model.scaler.state[0].dense else 1.0
+    rate /= _SLOWER if is_on(model.local) else 1.0
+    rate *= np.sqrt(_SLOWER) if _is_narrow(model.scaler) else 1.0
+    return Layer(weights, squares, rate, bias_input)
 
 
 @compiled

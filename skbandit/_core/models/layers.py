@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
-from ..rows import DenseRow, Row, add_to, column, dot
+from ..rows import DenseRow, Row, add_to, column, dot, multiply
 
 # Adagrad's sum of squared gradients starts here, for rows of length about 1.
 _FIRST_SQUARES = 0.03
@@ -59,8 +59,9 @@ def is_adaptive(layer: Layer) -> bool:
 @compiled
 def apply(layer: Layer, row: Row, out: Array) -> None:
     """Write the layer's outputs to ``out``."""
+    multiply(layer.weights, 1, row, out)
     for k in range(len(out)):
-        out[k] = layer.weights[k, 0] + dot(layer.weights[k][1:], row)
+        out[k] += layer.weights[k, 0]
 
 
 @compiled
@@ -100,5 +101,6 @@ def _adagrad(layer: Layer, k: int, row: Row, error: float) -> None:
 def tune(term: Any, rate: float, errors: Array, values: Array) -> None:
     """Take Adagrad's step on ``term.weight``, which multiplies ``values`` in the outputs."""
     gradient = dot(errors, DenseRow(values))
-    term.squares += gradient * gradient
-    term.weight += rate * gradient / np.sqrt(1 + term.squares)
+    if gradient:
+        term.squares += gradient * gradient
+        term.weight += rate * gradient / np.sqrt(1 + term.squares)

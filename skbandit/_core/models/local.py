@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, compiled, records, subroutine
+from ..jit import Array, compiled, inline, records, subroutine
+from ..numerics import copy
 from ..parts import insert_classes, part
-from ..round import Round, is_ruled_out
+from ..round import AHEAD, Round, is_ruled_out
 from ..simd import padded
 from .kernels import even, is_on_sphere
 from .layers import Layer
-from .metric import MAX_DIMENSIONS, N_STEPS
+from .metric import MAX_DIMENSIONS, N_STEPS, embed
 from .prototypes import Prototypes, estimate, remember
 
 # The defaults of ``ridge`` and ``bandwidth``. A larger ridge slows the first rounds of every
@@ -71,7 +72,8 @@ class Local(NamedTuple):
 
     def scratch_size(self) -> int:
         n_dims, width = self.projection.shape
-        return 2 * padded(width) + 2 * padded(n_dims) + self.prototypes.scratch_size()
+        found = AHEAD * (2 * len(self.prototypes.size) + n_dims) * is_on(self)
+        return 2 * padded(width) + 2 * padded(n_dims) + self.prototypes.scratch_size() + found
 
 
 @compiled
@@ -79,12 +81,40 @@ def is_on(local: Local) -> bool:
     return local.projection.shape[1] > 0
 
 
+@inline
+def findings(local: Local, single: Array) -> Array:
+    """Return room at the end of ``single`` for what is found out about `AHEAD` rows.
+
+    A row's line holds each arm's estimate, each arm's rounds nearby, and the embedding.
+    """
+    length = 2 * len(local.prototypes.size) + len(local.projection)
+    return single[len(single) - AHEAD * length :].reshape(AHEAD, length)
+
+
+@compiled
+def locate(local: Local, columns: Array, x: Array, line: Array, spare: Array) -> None:
+    """Write the embedding of ``x`` to its line of the findings."""
+    z = line[2 * len(local.prototypes.size) :]
+    embed(local.projection, columns, is_on_sphere(local.prototypes.kernel), x, z, spare)
+
+
 @subroutine
-def estimate_all(kept: Prototypes, z: Array, estimates: Array, bonus: Array, spare: Array) -> None:
-    """Write each arm's expected reward at ``z``, and its bonus for unfamiliar ground."""
-    for arm in range(len(estimates)):
-        estimates[arm], nearby = estimate(kept, arm, z, spare)
-        bonus[arm] = _OPTIMISM / np.sqrt(1 + _FAMILIARITY * nearby)
+def survey(kept: Prototypes, found: Array, spare: Array) -> None:
+    """Complete the lines, arm by arm, so that the rows share one trip to the prototypes."""
+    K = len(kept.size)
+    for arm in range(K):
+        for i in range(len(found)):
+            found[i, arm], found[i, K + arm] = estimate(kept, arm, found[i][2 * K :], spare)
+
+
+@compiled
+def report(line: Array, z: Array, estimates: Array, bonus: Array) -> None:
+    """Write a row's embedding, each arm's expected reward, and its bonus for unfamiliar ground."""
+    K = len(estimates)
+    copy(line[2 * K :], z)
+    copy(line[:K], estimates)
+    for k, nearby in enumerate(line[K : 2 * K]):
+        bonus[k] = _OPTIMISM / np.sqrt(1 + _FAMILIARITY * nearby)
 
 
 @compiled

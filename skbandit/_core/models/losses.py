@@ -1,7 +1,6 @@
 """Losses on softmax outputs. Each writes minus its gradient to ``work.error``."""
 
 from ..jit import Array, compiled
-from ..numerics import fill, softmax
 from ..round import Round, Work, is_ruled_out, label_estimate
 
 # A right pull weighs 1 / its propensity, up to a cap. One long step costs more mistakes than it
@@ -30,22 +29,18 @@ def feedback_likelihood(work: Work, feedback: Round, cap: float) -> None:
     that. They are at most ``cap``.
     """
     after = work.error
-    belief_after(work.decision, feedback, after)
+    belief_after(work.proba, feedback, after)
     weight = min(feedback.weight, cap) if feedback.reward else 1.0
     for k in range(len(after)):
         work.error[k] = (after[k] - work.proba[k]) * weight
 
 
 @compiled
-def belief_after(logits: Array, feedback: Round, out: Array) -> None:
-    """Write the softmax of the logits over the classes that the feedback leaves open, or all."""
-    if feedback.label >= 0:
-        fill(out, 0.0)
-        out[feedback.label] = 1.0
-        return
-    n_open = 0
+def belief_after(proba: Array, feedback: Round, out: Array) -> None:
+    """Write the probabilities given the feedback. If it rules out every class, they stay."""
+    total = 0.0
     for k in range(len(out)):
-        is_open = not is_ruled_out(feedback, k)
-        out[k] = logits[k] if is_open else -1e300
-        n_open += is_open
-    softmax(out if n_open else logits, 1.0, out)
+        out[k] = 0.0 if is_ruled_out(feedback, k) else proba[k]
+        total += out[k]
+    for k in range(len(out)):
+        out[k] = out[k] / total if total else proba[k]

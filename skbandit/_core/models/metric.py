@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit import Array, subroutine
-from ..rows import DenseRow, dot
+from ..rows import DenseRow, multiply
 from ..scalers import CAP, FACTOR, standardise
 from .directions import column_weights, principal_directions, separating
 from .kernels import normalise
@@ -23,8 +23,7 @@ def embed(
     factor, cap, scaled = columns[FACTOR], columns[CAP], spare[: len(x)]
     for j in range(len(x)):
         scaled[j] = standardise(x[j], factor[j], cap[j])
-    for i in range(len(z)):
-        z[i] = dot(projection[i], DenseRow(scaled))
+    multiply(projection, 0, DenseRow(scaled), z)
     if on_sphere:  # the constant coordinate keeps the row's length recoverable
         z[len(z) - 1] = 1.0
         normalise(z)

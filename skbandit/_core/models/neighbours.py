@@ -12,14 +12,11 @@ That takes no labels, so it helps while most pulls are still wrong.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
-from ..jit import Array, compiled, instruction, subroutine
+from ..jit import Array, compiled, subroutine
 from ..numerics import argmax, copy, fill
 from ..parts import part
-from ..rows import ScaledRow, column
+from ..rows import DenseRow, ScaledRow, add_to, column
 from ..simd import aligned_zeros, padded
 
 # With fewer classes each soon has enough rows for the linear terms, and the memory gains nothing.
@@ -79,36 +76,7 @@ class Neighbours(NamedTuple):
 
     def scratch_size(self) -> int:
         """Return what `compare` needs, besides one number for each entry of the row."""
-        return padded(len(self.outcomes) // 2) + padded(self.n_classes)
-
-
-def _plain_block_product(table: Array, lines: Array, factors: Array, i: int, out: Array) -> None:
-    out[i : i + _BLOCK] = factors @ table[lines, i : i + _BLOCK]
-
-
-@instruction(_plain_block_product)
-def _block_product(typing: Any, table: Any, lines: Any, factors: Any, i: Any, out: Any) -> Any:
-    """Run `_plain_block_product` on vectors of 16-bit numbers, which numba would widen."""
-    kind, lane = ir.VectorType(ir.IntType(16), _BLOCK), ir.IntType(32)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def at(n: int, *index: Any) -> Any:
-            array = context.make_array(signature.args[n])(context, builder, args[n])
-            return cgutils.get_item_pointer(context, builder, signature.args[n], array, index)
-
-        sums = cgutils.alloca_once_value(builder, kind(None))
-        n_lines = context.make_array(lines)(context, builder, args[1]).nitems
-        with cgutils.for_range(builder, n_lines) as loop:
-            line = builder.sext(builder.load(at(1, loop.index)), n_lines.type)
-            bytes_ = ir.VectorType(ir.IntType(8), _BLOCK).as_pointer()
-            values = builder.load(builder.bitcast(at(0, line, args[3]), bytes_), align=1)
-            factor = builder.insert_element(kind(None), builder.load(at(2, loop.index)), lane(0))
-            factor = builder.shuffle_vector(factor, factor, ir.VectorType(lane, _BLOCK)(None))
-            product = builder.mul(factor, builder.sext(values, kind))
-            builder.store(builder.add(builder.load(sums), product), sums)
-        builder.store(builder.load(sums), builder.bitcast(at(4, args[3]), kind.as_pointer()), 2)
-
-    return types.void(table, lines, factors, types.intp, out), generate
+        return padded(len(self.outcomes) // 2) + padded(2 * self.n_classes)
 
 
 @compiled
@@ -155,9 +123,8 @@ def compare(neighbours: Neighbours, row: ScaledRow, estimates: Array, spare: Arr
         is_used = (n <= _SHORT) | (square * n > _NEARLY_ONE)
         lines[n_used], factors[n_used] = _folded(neighbours, row, j)
         n_used, squares = n_used + is_used, squares + is_used * square
-    for i in range(0, n_rows, _BLOCK):
-        _block_product(neighbours.table, lines[:n_used], factors[:n_used], i, products)
-    nearest = rest[: 2 * len(estimates)]
+    _combine(neighbours.table, lines[:n_used], factors[:n_used], products)
+    nearest = spare.view(np.int32)[n_rows // 2 :][: 2 * len(estimates)]
     fill(nearest, 0)
     for i in range(n_rows):
         nearest[outcomes[i]] = max(nearest[outcomes[i]], products[i])
@@ -165,6 +132,19 @@ def compare(neighbours: Neighbours, row: ScaledRow, estimates: Array, spare: Arr
     for k in range(len(estimates)):
         right, wrong = nearest[2 * k] * unit, nearest[2 * k + 1] * unit
         estimates[k] = max(right, _UNRELATED) - max(wrong, _UNRELATED)
+
+
+@compiled
+def _combine(table: Array, lines: Array, factors: Array, out: Array) -> None:
+    """Write ``factors @ table[lines]`` to ``out``, four lines at a time."""
+    fill(out, 0)
+    for j in range(0, len(lines) - 3, 4):
+        a, b, c, d = table[lines[j]], table[lines[j + 1]], table[lines[j + 2]], table[lines[j + 3]]
+        fa, fb, fc, fd = factors[j], factors[j + 1], factors[j + 2], factors[j + 3]
+        for i in range(len(out)):
+            out[i] += fa * a[i] + fb * b[i] + fc * c[i] + fd * d[i]
+    for j in range(len(lines) // 4 * 4, len(lines)):
+        add_to(out, factors[j], DenseRow(table[lines[j]]))
 
 
 @subroutine

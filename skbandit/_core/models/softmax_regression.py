@@ -14,7 +14,7 @@ from ..jit import Array, compiled, subroutine
 from ..numerics import copy, softmax
 from ..parts import part
 from ..round import Round
-from ..rows import DenseRow, ScaledRow, add_to, dot
+from ..rows import DenseRow, ScaledRow, add_to, dot, multiply
 from .losses import belief_after
 from .regressions import most_probable_step
 
@@ -52,23 +52,20 @@ def regression_logits(model: SoftmaxRegression, row: ScaledRow, out: Array, spar
     x, n = spare[: model.weights.shape[1]], len(row.values)
     copy(row.values, x)
     x[n], x[n + 1] = _CONSTANT, np.sqrt(dot(x[:n], DenseRow(x[:n]))) - 1
-    for k in range(len(out)):
-        out[k] = dot(model.weights[k], DenseRow(x))
+    multiply(model.weights, 0, DenseRow(x), out)
 
 
 @subroutine
-def learn_round(model: SoftmaxRegression, row: ScaledRow, feedback: Round, spare: Array) -> None:
-    """Move each class's probability towards what the feedback makes of it."""
+def learn_round(model: SoftmaxRegression, logits: Array, feedback: Round, spare: Array) -> None:
+    """Move each class's probability towards what the feedback makes of it.
+
+    ``logits`` and ``spare`` are as `regression_logits` left them.
+    """
     K, n = model.weights.shape
-    x, gains, before, after = (
-        spare[:n],
-        spare[n : 2 * n],
-        spare[2 * n :][:K],
-        spare[2 * n + K :][:K],
-    )
-    regression_logits(model, row, before, spare)
+    x, gains, rest = spare[:n], spare[n : 2 * n], spare[2 * n :]
+    before, after = rest[:K], rest[K : 2 * K]
+    softmax(logits, 1.0, before)
     belief_after(before, feedback, after)
-    softmax(before, 1.0, before)
     for k in range(K):
         if abs(after[k] - before[k]) > _NEGLIGIBLE:
             _learn_class(model.weights[k], model.explained[k], x, before[k], after[k], gains)
@@ -78,8 +75,9 @@ def learn_round(model: SoftmaxRegression, row: ScaledRow, feedback: Round, spare
 def _learn_class(
     weights: Array, explained: Array, x: Array, p: float, target: float, gains: Array
 ) -> None:
+    multiply(explained, 0, DenseRow(x), gains)
     for i in range(len(x)):
-        gains[i] = _VARIANCE * x[i] - dot(explained[i], DenseRow(x))
+        gains[i] = _VARIANCE * x[i] - gains[i]
     variance = dot(gains, DenseRow(x))
     p = min(max(p, 1e-12), 1 - 1e-12)
     # The rival's logit moves too, which doubles the variance of their difference.
