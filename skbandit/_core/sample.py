@@ -7,7 +7,7 @@ import numpy as np
 from .jit import Array, compiled, records
 from .numerics import SAMPLE, uniform
 from .parts import part
-from .rows import Row, SparseRows, column
+from .rows import Row, SparseRow, SparseRows, column
 
 SAMPLE_SIZE = 2048
 # Of a long stream, one row in so many enters, so the sample spans 16,384 rounds.
@@ -18,16 +18,23 @@ _MOST_VALUES = 2**21
 _HASHED_FROM = 2**15
 
 
+@compiled
+def wrong_pull(arm: Any) -> Any:
+    """Return the outcome that stands for a wrong pull of ``arm``. Given that, return the arm."""
+    return -2 - arm
+
+
 @part("sample")
 class Sample(NamedTuple):
     """The non-zeros of the latest rows to enter, in a ring.
 
     Rows and values are counted as they enter, and number i lies at i modulo its array's length.
+    A row's outcome is its label if that is known, else a `wrong_pull` or -1.
     """
 
     values: Array
     columns: Array
-    rows: Array  # each row's first value, its label or -1, and its round
+    rows: Array  # each row's first value, its outcome and its round
     state: Array
     seed: int
 
@@ -47,7 +54,7 @@ class Sample(NamedTuple):
         return self._entries()[:, 2]
 
     def read(self, since: float = 0, most: int = _MOST_VALUES) -> tuple[SparseRows, Array]:
-        """Return the rows from round ``since`` on, oldest first, and their labels.
+        """Return the rows from round ``since`` on, oldest first, and their outcomes.
 
         They are the latest that hold about ``most`` values.
         """
@@ -65,12 +72,14 @@ class Sample(NamedTuple):
 
     def with_classes(self, places: Array) -> "Sample":
         rows = self.rows.copy()
-        rows[:, 1] += np.searchsorted(np.sort(places), rows[:, 1], side="right")
+        arms = np.maximum(rows[:, 1], wrong_pull(rows[:, 1]))
+        shifts = np.searchsorted(np.sort(places), arms, side="right")
+        rows[:, 1] += np.where(rows[:, 1] < 0, -shifts, shifts)
         return self._replace(rows=rows)
 
     def save(self) -> dict[str, Any]:
-        (values, columns, starts), labels = self.read()
-        rows, room = np.c_[starts[:-1], labels, self.rounds()], len(self.values)
+        (values, columns, starts), outcomes = self.read()
+        rows, room = np.c_[starts[:-1], outcomes, self.rounds()], len(self.values)
         values, columns, rows = (
             _compact(values, np.float32),
             _compact(columns, np.int16),
@@ -94,7 +103,7 @@ def _compact(values: Array, dtype: Any) -> Array:
 
 
 @compiled
-def offer(sample: Sample, row: Row, width: int, label: int, t: int, age: float) -> None:
+def offer(sample: Sample, row: Row, width: int, outcome: int, t: int, age: float) -> None:
     """Let the row of round ``t`` enter with probability SAMPLE_SIZE / age, or at least 1 / 8.
 
     ``age`` counts the rounds since the start, or since the columns last changed. Only the first
@@ -110,9 +119,17 @@ def offer(sample: Sample, row: Row, width: int, label: int, t: int, age: float) 
             sample.values[at], sample.columns[at] = row.values[j], column(row, j)
             at, n = at + 1 if at + 1 < room else 0, n + 1
     entry = sample.rows[int(state.end) % SAMPLE_SIZE]
-    entry[0], entry[1], entry[2] = start, label, t
+    entry[0], entry[1], entry[2] = start, outcome, t
     state.end += 1
     state.filled += n
     state.first = max(state.first, state.end - SAMPLE_SIZE)
     while state.filled - sample.rows[int(state.first) % SAMPLE_SIZE, 0] > room:
         state.first += 1
+
+
+@compiled
+def early_row(sample: Sample, i: int) -> tuple[SparseRow, int]:
+    """Return row ``i`` and its outcome, from a sample that has lost no row yet."""
+    is_last = i + 1 == sample.state[0].end
+    at = slice(sample.rows[i, 0], int(sample.state[0].filled) if is_last else sample.rows[i + 1, 0])
+    return SparseRow(sample.values[at], sample.columns[at]), sample.rows[i, 1]

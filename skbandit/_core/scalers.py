@@ -163,7 +163,7 @@ def _spread_out(rows: SparseRows, lines: Array, table: Array) -> None:
 
 
 def tabulate(scaler: Scaler, width: int) -> tuple[Array, Array]:
-    """Return the sample's first ``width`` columns, scaled but without the gain, and its labels."""
+    """Return the sample's first ``width`` columns, scaled but without the gain, and outcomes."""
     rows, labels = scaler.sample.read()
     table = np.empty((len(labels), width), np.float32)
     _tabulate(rows, scaler.columns, np.empty(width), table)
@@ -271,7 +271,7 @@ def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> ScaledRow:
 
 
 @compiled
-def observe(scaler: Scaler, row: Row, label: int, double: Array, single: Array) -> ScaledRow:
+def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array) -> ScaledRow:
     """Learn from a row that `scale` has just been run on, and return it scaled."""
     state, is_new = scaler.state[0], False
     if not state.dense:
@@ -284,7 +284,7 @@ def observe(scaler: Scaler, row: Row, label: int, double: Array, single: Array) 
         scale(scaler, row, double, single)
     scaled = _last_scaled(scaler, double, single)
     age = state.rounds - state.changed
-    offer(scaler.sample, row, len(scaler.centred), label, int(state.rounds), age)
+    offer(scaler.sample, row, len(scaler.centred), outcome, int(state.rounds), age)
     state.rounds += 1
     _watch(scaler, scaled)
     return scaled

@@ -25,6 +25,7 @@ from ..numerics import argmax, copy, fill, sigmoid, softmax
 from ..parts import part
 from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
 from ..rows import DenseRow, Row, Rows, ScaledRow, densify, dot, get_row
+from ..sample import wrong_pull
 from ..scalers import CENTRE, Scaler, observe, scale
 from ..simd import padded
 from . import (
@@ -52,6 +53,8 @@ CLOSENESS, SOUGHT, KERNEL = range(3)
 # a starts at this multiple of log K and b at log K, since a logit must outweigh K - 1 others.
 # On tables both start at 0, unless those are wide and have no kernel.
 _FIRST_CLOSENESS = 2.6
+# The softmax regression starts with half a say, since the kernel learns from the same rounds.
+_FIRST_REGRESSION = 0.5
 # c starts where a sure estimate gives odds of 150 to 1. The bonus is worth at least the second.
 _FIRST_SHARPNESS, _LEAST_SHARPNESS = 5.0, 2.0
 # Adagrad's rates for a, b and c, roughly in proportion to their sizes.
@@ -102,12 +105,14 @@ class Default(NamedTuple):
         K, width, is_table = len(local.prototypes.size), len(scaler.centred), scaler.is_table()
         is_narrow, terms = _is_narrow(scaler), records(3, "weight", "squares")
         log_K = 0.0 if is_narrow or (is_table and is_on(local)) else np.log(K)
-        terms["weight"] = _FIRST_CLOSENESS * log_K, log_K, _FIRST_SHARPNESS
+        has_regression = is_narrow and is_on(local)
+        a = _FIRST_REGRESSION if has_regression else _FIRST_CLOSENESS * log_K
+        terms["weight"] = a, log_K, _FIRST_SHARPNESS
         return cls(
             scaler,
             Layer.adaptive(K, width, _LINEAR_RATE, _BIAS_INPUT),
             Centroids.new(K, width),
-            SoftmaxRegression.new(K, width * (is_narrow and is_on(local))),
+            SoftmaxRegression.new(K, width * has_regression),
             Neighbours.new(K, 0 if is_linear or is_on(local) else scaler.n_features),
             Search.new(K),
             local,
@@ -280,8 +285,9 @@ def _for_comparing(model: Default, row: ScaledRow, work: Work) -> tuple[ScaledRo
 
 @implements(update, Default)
 def _update(model: Default, row: Row, work: Work, feedback: Round) -> None:
-    label = -1 if work.general else by_elimination(feedback).label
-    _learn(model, observe(model.scaler, row, label, work.features, work.single), work, feedback)
+    label = by_elimination(feedback).label
+    outcome = -1 if work.general else label if label >= 0 else wrong_pull(feedback.arm)
+    _learn(model, observe(model.scaler, row, outcome, work.features, work.single), work, feedback)
 
 
 @subroutine

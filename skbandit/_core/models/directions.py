@@ -28,7 +28,7 @@ _MOST_VALUES = 2**20
 
 
 def column_weights(table: Array, labels: Array) -> Array:
-    """Return how much each column should count in a distance. An unknown label is -1."""
+    """Return how much each column should count in a distance. Unknown labels are negative."""
     members, varies = _members(labels), table.max(axis=0) > table.min(axis=0)
     if members is None:
         return varies.astype(np.float32)

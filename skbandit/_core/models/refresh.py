@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, entry_point
+from ..jit import Array, compiled, entry_point
 from ..numerics import copy, fill
-from ..round import Scratch
-from ..rows import SparseRow
+from ..round import REPLAY, Round, Scratch, Served
+from ..sample import early_row, wrong_pull
 from ..scalers import CENTRE, Scaler, Scaling, install, scale, tabulate
 from ..simd import padded
 from .centroids import Centroids, add_member
@@ -20,22 +20,25 @@ from .local import Local
 from .metric import N_STEPS, embed, improve
 from .neighbours import Neighbours, emphasise, has_memory
 from .prototypes import refit
+from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
 
 # A sample with more values than this is large.
 _LARGE = 2**18
+# After so many rounds the scales hardly move, and learning the rounds again gains nothing.
+_MOST_RELEARNT = 256
 
 
 def rescale(model: Any, scaling: Scaling, scratch: Scratch) -> None:
     """Install new scales, and start on the metric."""
     kept, local = model.local.prototypes, model.local
-    parts = model.scaler, model.centroids, model.neighbours, kept.raw, kept.size, local.progress
-    _rescale(*parts, scaling, scratch.double, scratch.single)
+    parts = model.scaler, model.centroids, model.narrow, model.neighbours
+    _rescale(*parts, kept.raw, kept.size, local.progress, scaling, scratch.double, scratch.single)
 
 
 @entry_point
 def _rescale(
-    scaler: Scaler, centroids: Centroids, neighbours: Neighbours, raw: Array, size: Array,
-    progress: Array, scaling: Scaling, double: Array, single: Array,
+    scaler: Scaler, centroids: Centroids, narrow: SoftmaxRegression, neighbours: Neighbours,
+    raw: Array, size: Array, progress: Array, scaling: Scaling, double: Array, single: Array,
 ) -> None:  # fmt: skip
     # One compiled call, which no interrupt can split.
     for c in range(raw.shape[2]):
@@ -45,24 +48,48 @@ def _rescale(
             for c in range(raw.shape[2]):
                 raw[arm, i, c] += single[c]
     install(scaler, scaling)
-    rounds, sample = scaler.state[0].rounds, scaler.sample
+    rounds, held = scaler.state[0].rounds, scaler.sample.state[0]
     if raw.shape[2]:
         progress[0].step, progress[0].due = 0, rounds
-    # The first scales are rough. While the sample holds every round, the centroids start afresh.
-    n = int(sample.state[0].end - sample.state[0].first)
-    if n == rounds:
-        fill(centroids.sums.reshape(-1), 0.0)
-        fill(centroids.squares, 0.0)
-        fill(centroids.counts, 0.0)
-        for i in range(n):
-            start, label = sample.rows[i, 0], sample.rows[i, 1]
-            stop = sample.rows[i + 1, 0] if i + 1 < n else int(sample.state[0].filled)
-            if label >= 0:
-                row = SparseRow(sample.values[start:stop], sample.columns[start:stop])
-                scaled = scale(scaler, row, double, single)
-                if has_memory(neighbours) and not raw.shape[2]:
-                    scaled = emphasise(neighbours, scaled, single[len(scaler.centred) + 1 :])
-                add_member(centroids, label, scaled)
+    # The first scales are rough. While the sample holds every round, these parts start afresh.
+    if held.end - held.first < rounds:
+        return
+    if not is_present(narrow):
+        _gather_centroids(scaler, centroids, neighbours, raw.shape[2] > 0, double, single)
+    elif rounds <= _MOST_RELEARNT:
+        _regress_again(scaler, narrow, double, single)
+
+
+@compiled
+def _gather_centroids(
+    scaler: Scaler, centroids: Centroids, neighbours: Neighbours, has_kernel: bool, double: Array,
+    single: Array,
+) -> None:  # fmt: skip
+    fill(centroids.sums.reshape(-1), 0.0)
+    fill(centroids.squares, 0.0)
+    fill(centroids.counts, 0.0)
+    for i in range(int(scaler.state[0].rounds)):
+        row, label = early_row(scaler.sample, i)
+        if label >= 0:
+            scaled = scale(scaler, row, double, single)
+            if has_memory(neighbours) and not has_kernel:
+                scaled = emphasise(neighbours, scaled, single[len(scaler.centred) + 1 :])
+            add_member(centroids, label, scaled)
+
+
+@compiled
+def _regress_again(scaler: Scaler, narrow: SoftmaxRegression, double: Array, single: Array) -> None:
+    fill(narrow.weights.reshape(-1), 0.0)
+    fill(narrow.explained.reshape(-1), 0.0)
+    K, width = len(narrow.weights), len(scaler.centred)
+    logits, spare, none = double[width : width + K], double[width + K :], double[:0]
+    no_mask, served = none.view(np.bool_), Served(none, none, none, none)
+    for i in range(int(scaler.state[0].rounds)):
+        row, outcome = early_row(scaler.sample, i)
+        arm, label = max(wrong_pull(outcome), -1), max(outcome, -1)
+        feedback = Round(arm, 0.0, 1.0, label, no_mask, none, no_mask, served, REPLAY)
+        regression_logits(narrow, scale(scaler, row, double, single), logits, spare)
+        learn_round(narrow, logits, feedback, spare)
 
 
 def advance(local: Local, scaler: Scaler, scratch: Scratch) -> None:

@@ -23,7 +23,7 @@ _VARIANCE = 16.0
 # The constant input is small, so that a class's first wrong pulls do not bury it everywhere.
 _CONSTANT = 0.3
 # A class learns nothing from a round that changes its probability by less than this.
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE = 0.02
 
 
 @part("softmax regression", per_class=("weights", "explained"))
