@@ -32,7 +32,7 @@ from ._engine.engine import Engine
 from ._engine.recipes import Recipe, Setting
 from ._engine.single import SingleRounds
 from ._input import tables
-from ._input.allowed import check_allowed
+from ._input.allowed import check_allowed, check_choices_allowed
 from ._input.feedback import Feedback, check_paired, check_right_or_wrong, one_round
 from ._input.labels import Encoder, check_classes, check_labels, check_spellings, distinct, union
 from ._input.logs import Log
@@ -570,7 +570,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             return build(Contexts, (rows, NO_PRIOR, NO_MASK))
         n, mask, prior = count_rows(rows), NO_MASK, NO_PRIOR
         if allowed is not None and n:
-            mask = check_allowed(allowed, X, n, self.classes_, self._named)
+            mask = check_allowed(allowed, X, n, self._encoder, self._named)
         if self._prior is not None and n:
             prior = log_prior(self._prior, X, self._encoder)
         return Contexts(rows, prior, mask)
@@ -606,7 +606,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         else:
             shown, propensity = NO_MASK, NO_VALUES
         contexts = self._contexts(X, rows, allowed)
-        _check_choices_allowed(contexts.allowed, table[:, 0].astype(np.intp), shown)
+        if contexts.allowed.size:
+            check_choices_allowed(contexts.allowed, table[:, 0].astype(np.intp), shown)
         records = served.NO_RECORDS if texts is None else self._engine.read_served(texts, table)
         return contexts, Logged(table, shown, propensity, records)
 
@@ -765,13 +766,3 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 
 BanditEstimator = BaseBanditClassifier
-
-
-def _check_choices_allowed(mask: Array, arms: Array, shown: Array) -> None:
-    if mask.size:
-        mask = np.broadcast_to(mask, (len(arms), mask.shape[1]))
-        refused = (arms >= 0) & ~mask[np.arange(len(arms)), arms]
-        if shown.size:
-            refused |= (arms < 0) & (shown & ~mask).any(axis=1)
-        if refused.any():
-            raise ValueError(f"An arm of row {refused.argmax()} is not among those allowed.")

@@ -1,5 +1,6 @@
 """Helpers that the tests share. Every new mix of model and calibrator has to be compiled."""
 
+import gc
 import pickle
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from skbandit import (
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=10, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # compiling makes millions of objects, and collecting them slows it
 
 LEARNERS = {
     "conformal": BanditConformalClassifier(),

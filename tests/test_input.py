@@ -24,7 +24,7 @@ T, F = True, False
 
 
 def mask(allowed, classes=ABC, named=None):
-    return check_allowed(allowed, None, 2, classes, named).tolist()
+    return check_allowed(allowed, None, 2, Encoder(classes), named).tolist()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numpy as np
 from numba import config, njit, typeof
 from numba.core.codegen import JITCodeLibrary
@@ -46,12 +47,35 @@ class _Unoptimised(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda *environment: None)  # nothing is run from here
 
 
+class _Optimised(JITCodeLibrary):
+    """Holds an entry point, whose loops are vectorised but not unrolled.
+
+    Most run over a few classes. Unrolling them would gain a few percent of speed, and take a third
+    longer to compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization, options.slp_vectorization = True, False
+        options.loop_unrolling = options.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _EntryCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
+        library = _Optimised(target.codegen(), "entry point")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
+
+
 class _CalleeCompiler(Compiler):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(typing, target, _Unoptimised(target.codegen(), "callee"), *others)
 
 
 _CALLEE = {"no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler, **_OPTIONS}
+_ENTRY = {"nogil": True, "pipeline_class": _EntryCompiler, **_OPTIONS}
 
 
 def compiled(function: F) -> F:
@@ -77,9 +101,9 @@ def entry_point(function: F) -> F:
     # a callee in another file, so the name carries a hash of all compiled sources.
     function.__qualname__ += f"_{_VERSION}"
     try:
-        return njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return njit(cache=True, **_ENTRY)(function)
     except RuntimeError:  # no writable cache folder
-        return njit(nogil=True, **_OPTIONS)(function)
+        return njit(**_ENTRY)(function)
 
 
 _MACHINE_CODE: dict[Any, Callable[..., Any]] = {}
@@ -114,7 +138,7 @@ def _is_ours(value: Any) -> bool:
 
 @functools.cache
 def _uncached(loop: Any) -> Any:
-    return njit(nogil=True, **_OPTIONS)(loop.py_func)
+    return njit(**_ENTRY)(loop.py_func)
 
 
 def instruction(plain: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:

@@ -147,6 +147,19 @@ def fingerprints(rows: Rows, out: Array) -> None:
 
 
 @entry_point
+def is_canonical(columns: Array, starts: Array, n_columns: int) -> bool:
+    """Say whether CSR indices fit together, and each row's columns are in range and ascend."""
+    is_valid = starts[0] == 0 and starts[-1] == len(columns)
+    for i in range(len(starts) - 1):
+        if not (is_valid and starts[i] <= starts[i + 1] <= len(columns)):
+            return False
+        before = -1
+        for c in columns[starts[i] : starts[i + 1]]:
+            is_valid, before = is_valid & (before < c < n_columns), c
+    return is_valid
+
+
+@entry_point
 def are_within(values: Array, limit: float) -> bool:
     """Say whether no value is NaN or larger than ``limit``. NumPy takes longer than a round."""
     n_within = 0

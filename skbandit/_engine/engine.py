@@ -54,7 +54,7 @@ class Engine:
         self.use_functions(None, None)
         self.scratch = self._new_scratch()
         self._spare: list[Scratch] = []
-        self.calm = 0.0  # so many rounds can be learnt before any upkeep may be due
+        self._calm = 0.0  # so many rounds can be learnt before any upkeep may be due
         self.deciding = threading.Lock()  # guards the draws, the pending rounds and the scratch
         self._machine_code: dict[tuple[Any, type], Callable[..., Any]] = {}
 
@@ -135,8 +135,7 @@ class Engine:
         """Learn from logged rounds: row ``order[t]`` goes with line t of ``log``."""
         start, n = 0, len(log.table)
         self.learner.model.check_room(n)
-        if n == 1 < self.calm and not self.reader.may_fail:
-            self.calm -= 1
+        if n == 1 and not self.reader.may_fail and self.takes_calmly():
             return self._learn_block(contexts, None, log, kind)
         # A user's score is that of the model as it stands, which each round changes.
         pace = Pace(contexts.features, 1 if self.score_function else np.inf)
@@ -149,7 +148,12 @@ class Engine:
                 start += size
                 self._upkeep(n - start)
                 pace.done(size)
-        self.calm = self.learner.model.until_upkeep()
+        self._calm = self.learner.model.until_upkeep()
+
+    def takes_calmly(self) -> bool:
+        """Count one more round, and say whether it can be learnt with no look at the upkeep."""
+        self._calm -= 1
+        return self._calm > 0
 
     def play(self, contexts: Contexts, run: Simulation, progress: Callable[[int], Any]) -> None:
         """Decide and learn every round of ``run``, and record them there."""
@@ -257,7 +261,7 @@ class Engine:
 
         Compiled parts cannot fail, and an interrupt leaves them after a whole round.
         """
-        self.calm = 0.0
+        self._calm = 0.0
         self._upkeep(0)
         if in_one_step or not (self.reader.may_fail or self.score_function or self.policy_function):
             yield

@@ -54,8 +54,7 @@ class SingleRounds:
         engine, log, table = self.engine, self.log, self.log.table
         table[0, 0], table[0, 1], table[0, 2] = arm, reward, propensity
         engine.learner.model.check_room(1)
-        if engine.calm <= 1:
+        if not engine.takes_calmly():
             return engine.learn(Contexts(self.row), log)
-        engine.calm -= 1
         pending, learnt = engine.pending, engine.learnt
         engine.call(loops.learn_rows, self.block, pending, learnt, log, STREAM, engine.scratch)

@@ -1,6 +1,7 @@
 """The arms that each row may get, from labels or from a mask."""
 
 from collections.abc import Iterable, Mapping, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,19 @@ from .labels import Encoder
 from .rows import as_array, check_aligned, is_frame, is_gap, row_labels, without_gradient
 
 
-def check_allowed(allowed: Any, X: Any, n_rows: int, classes: Array, named: Any = None) -> Array:
+def check_allowed(allowed: Any, X: Any, n_rows: int, encoder: Encoder, named: Any = None) -> Array:
     """Return the mask of allowed arms, with a row for each of X or one row for all.
 
     ``named`` holds the classes in the order in which the user listed them, if they did.
     """
     check_allowed_rows(X, allowed)
-    mask = _read(without_gradient(allowed), n_rows, classes, named)
+    mask = _read(without_gradient(allowed), n_rows, encoder, named)
     if mask.ndim != 2 or len(mask) not in (1, n_rows):
         raise ValueError(
             f"allowed must describe all rows at once or each of the {n_rows} rows, but it has "
             f"the shape {mask.shape}."
         )
-    if not mask.any(axis=1).all():
+    if np.count_nonzero(mask.any(axis=1)) < len(mask):
         raise ValueError(f"allowed leaves no arm for row {mask.any(axis=1).argmin()}.")
     return np.array(mask, dtype=bool, order="C")
 
@@ -35,6 +36,15 @@ def check_allowed_rows(X: Any, allowed: Any) -> None:
         check_aligned(X=X, allowed=allowed)
 
 
+def check_choices_allowed(mask: Array, arms: Array, shown: Array) -> None:
+    """Refuse a log that pulled or showed an arm outside the mask. A shortlist's arm is -1."""
+    refused = (arms >= 0) & ~mask[np.arange(len(mask)), arms]
+    if shown.size:
+        refused |= (arms < 0) & (shown & ~mask).any(axis=1)
+    if np.count_nonzero(refused):
+        raise ValueError(f"An arm of row {refused.argmax()} is not among those allowed.")
+
+
 def as_mask(values: Array, name: str) -> Array:
     """Return booleans, or zeros and ones, as a mask."""
     if not could_be_mask(values):
@@ -42,43 +52,45 @@ def as_mask(values: Array, name: str) -> Array:
     return values.astype(bool)
 
 
-def _read(allowed: Any, n_rows: int, classes: Array, named: Any) -> Array:
+def _read(allowed: Any, n_rows: int, encoder: Encoder, named: Any) -> Array:
+    classes = encoder.classes
     if is_frame(allowed):
-        return _from_named_mask(list(allowed.columns), allowed.to_numpy(), classes)
+        return _from_named_mask(list(allowed.columns), allowed.to_numpy(), encoder)
     if isinstance(allowed, Mapping):
-        return _from_named_mask(list(allowed), as_array(list(allowed.values())).T, classes)
+        return _from_named_mask(list(allowed), as_array(list(allowed.values())).T, encoder)
     if isinstance(allowed, Set) or not _is_collection(allowed):
-        return _from_labels([allowed], classes)
-    if _is_series_by_class(allowed, classes):
-        return _from_named_mask(list(allowed.index), allowed.to_numpy(), classes)
+        return _from_labels([allowed], encoder)
+    if _is_series_by_class(allowed, encoder):
+        return _from_named_mask(list(allowed.index), allowed.to_numpy(), encoder)
 
     if type(allowed) is np.ndarray and allowed.dtype != object:
         values = allowed
     else:
         entries = allowed.to_list() if hasattr(allowed, "to_list") else list(allowed)
-        if any(map(_is_collection, entries)) and not _is_rectangle(entries):
-            return _from_labels(entries, classes)
+        if not _are_plain(entries) and _is_ragged(entries):
+            return _from_labels(entries, encoder)
         values = as_array(entries)
     if not len(values):
         return np.zeros((min(n_rows, 1), len(classes)), bool)
-    if _is_mask(values, classes):
-        _check_order(classes, named)
+    if _is_mask(values, encoder):
+        _check_order(encoder, named)
         return np.atleast_2d(values).astype(bool)
     if values.ndim == 1 and len(values) == n_rows > len(classes):
         raise ValueError(
             "allowed has one label for each row, but a flat list names the arms of all rows. "
             "Pass one list per row, as in [[label] for label in allowed]."
         )
-    return _from_labels(np.atleast_2d(values).tolist(), classes)
+    return _from_labels(np.atleast_2d(values).tolist(), encoder)
 
 
-def _is_mask(values: Array, classes: Array) -> bool:
+def _is_mask(values: Array, encoder: Encoder) -> bool:
     """Tell a mask from labels, and refuse what could be either."""
     if not could_be_mask(values):
         return False
+    classes = encoder.classes
     fits = values.shape[-1] == len(classes)
     if values.dtype != bool:
-        are_labels = Encoder(classes).find(np.unique(values.astype(int))).min(initial=0) >= 0
+        are_labels = encoder.find(np.unique(values.astype(int))).min(initial=0) >= 0
     else:
         are_labels = classes.dtype == bool and not (
             fits and (values.ndim > 1 or values[0] == values[1])
@@ -97,11 +109,11 @@ def _is_mask(values: Array, classes: Array) -> bool:
     return bool(fits)
 
 
-def _check_order(classes: Array, named: Any) -> None:
+def _check_order(encoder: Encoder, named: Any) -> None:
     if named is None or isinstance(named, Set):
         return
     listed = as_array(named)
-    if np.array_equal(listed, classes) or (np.diff(Encoder(classes).find(listed)) >= 0).all():
+    if np.array_equal(listed, encoder.classes) or (np.diff(encoder.find(listed)) >= 0).all():
         return
     raise ValueError(
         "allowed is a bare mask, which could follow the order in which classes was given or "
@@ -110,21 +122,23 @@ def _check_order(classes: Array, named: Any) -> None:
     )
 
 
-def _from_named_mask(names: list[Any], values: Array, classes: Array) -> Array:
-    order = Encoder(classes).order_of(names, "The columns of allowed")
+def _from_named_mask(names: list[Any], values: Array, encoder: Encoder) -> Array:
+    order = encoder.order_of(names, "The columns of allowed")
     return np.atleast_2d(as_mask(values, "allowed"))[:, order]
 
 
-def _from_labels(entries: list[Any], classes: Array) -> Array:
+def _from_labels(entries: list[Any], encoder: Encoder) -> Array:
     lists = [list(entry) if _is_collection(entry) else [entry] for entry in entries]
-    rows = np.repeat(np.arange(len(lists)), [len(labels) for labels in lists])
-    labels = [label.item() if hasattr(label, "item") else label for row in lists for label in row]
-    if any(_is_collection(label) for label in labels):
-        raise ValueError("allowed must be one list of labels, or one list for each row.")
-    if classes.dtype != bool and any(isinstance(label, bool) for label in labels):
-        raise ValueError("As a mask, allowed needs True or False for every class in every row.")
-    codes = Encoder(classes).encode(np.array(labels, dtype=object), "allowed arm", rows)
-    mask = np.zeros((len(lists), len(classes)), bool)
+    rows = np.arange(len(lists)).repeat(list(map(len, lists)))
+    labels = list(chain.from_iterable(lists))
+    if not _are_plain(labels):
+        if any(map(_is_collection, labels)):
+            raise ValueError("allowed must be one list of labels, or one list for each row.")
+        labels = [label.item() if hasattr(label, "item") else label for label in labels]
+        if encoder.classes.dtype != bool and bool in map(type, labels):
+            raise ValueError("As a mask, allowed needs True or False for every class in every row.")
+    codes = encoder.encode(np.array(labels, dtype=object), "allowed arm", rows)
+    mask = np.zeros((len(lists), len(encoder.classes)), bool)
     mask[rows, codes] = True
     return mask
 
@@ -136,16 +150,16 @@ def could_be_mask(values: Array) -> bool:
     return kind == "b" or (kind in "iuf" and bool(((values == 0) | (values == 1)).all()))
 
 
-def _is_series_by_class(allowed: Any, classes: Array) -> bool:
+def _is_series_by_class(allowed: Any, encoder: Encoder) -> bool:
     """Return whether this is a pandas Series that holds a flag under the name of each class."""
-    index = row_labels(allowed)
+    index, classes = row_labels(allowed), encoder.classes
     if index is None or len(index) != len(classes) or _is_collection(allowed.iloc[0]):
         return False
     values = as_array(allowed.to_list())
     if index.equals(allowed.reset_index(drop=True).index):  # these may be mere positions
         return values.dtype == bool and index.tolist() == classes.tolist()
     return could_be_mask(values) and (
-        values.dtype == bool or Encoder(classes).find(as_array(index)).min() >= 0
+        values.dtype == bool or encoder.find(as_array(index)).min() >= 0
     )
 
 
@@ -154,6 +168,12 @@ def _is_collection(value: Any) -> bool:
     return isinstance(value, Iterable) and not scalar
 
 
-def _is_rectangle(entries: list[Any]) -> bool:
+def _are_plain(labels: list[Any]) -> bool:
+    """Say whether all are Python's own text or integers, which need no closer look."""
+    return {str, int}.issuperset(map(type, labels))
+
+
+def _is_ragged(entries: list[Any]) -> bool:
+    """Say whether there are collections among the entries, and they make no rectangle."""
     ordered = all(_is_collection(entry) and not isinstance(entry, Set) for entry in entries)
-    return ordered and len({len(entry) for entry in entries}) == 1
+    return len(set(map(len, entries))) > 1 if ordered else any(map(_is_collection, entries))

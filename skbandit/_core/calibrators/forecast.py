@@ -28,7 +28,7 @@ CAUTION = 0.6
 # pulls among many classes leave whole regions of a few unexplored, so for sets per class it is
 # at least the second number for each class beyond two, up to three quarters.
 STRAY, STRAY_PER_CLASS = 0.12, 0.03
-# For speed, bins are taken together until they hold one in so many of the misses still allowed.
+# For speed, bins are passed over until they hold one in so many of the misses still allowed.
 _STEPS = 32
 _TINY = 1e-100
 
@@ -223,16 +223,13 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
     unforeseen, hidden_share = scale.bias * n_rounds, whole[HIDDEN] / n_rounds
     worst_of_many = np.sqrt(max(np.log10(len(forecast.bins)), 1.0))  # is further off than of few
     known, hidden, observed, expected, before = 0.0, 0.0, 0.0, 0.0, 0.0
-    lowest, next_mass = np.inf, 0.0
+    next_mass = 0.0
     for b in range(first, end):
-        if bins[b, KNOWN] + bins[b, HIDDEN] == 0:
-            continue
-        lowest = min(lowest, forecast.lowest[b])
         known += per_weight * bins[b, KNOWN]
         hidden += per_weight * bins[b, HIDDEN]
         observed += per_weight * bins[b, OBSERVED]
         expected += per_weight * bins[b, EXPECTED]
-        if known + hidden < next_mass:
+        if known + hidden <= next_mass:
             continue
         estimate = doubt = 0.0
         if hidden > 0:
@@ -247,8 +244,8 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
             doubt *= min(hidden_share * size / (at_stake + _TINY), 1.0)  # few rounds may be hidden
         misses = known + estimate + CAUTION * doubt
         if misses > allowance:
-            return lowest, (allowance - before) / (misses - before)
-        lowest, before, next_mass = np.inf, misses, known + hidden + (allowance - misses) / _STEPS
+            return forecast.lowest[b], (allowance - before) / (misses - before)
+        before, next_mass = misses, known + hidden + (allowance - misses) / _STEPS
     return -np.inf, 0.0
 
 
