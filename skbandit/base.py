@@ -26,7 +26,7 @@ from ._docs import documented
 from ._engine import assembly, saving, served
 from ._engine.blocks import NO_MASK, NO_PRIOR, NO_VALUES, Contexts, build
 from ._engine.buffers import new_simulation
-from ._engine.classifiers import is_frozen, log_prior
+from ._engine.classifiers import PriorAnswers, is_frozen, log_prior
 from ._engine.concurrency import Draws, Lock, seed_of
 from ._engine.engine import Engine
 from ._engine.recipes import Recipe, Setting
@@ -93,6 +93,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     _encoder: Encoder
     _built_with: dict[str, Any]
     _prior: Any = None
+    _answers: PriorAnswers
     _named: Any = None  # the classes in the order in which the user named them
     _changed = False
     _single: SingleRounds | None = None
@@ -493,7 +494,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         if (single := self._single) and single.takes(X):
             return single.learn(*pulled)
         log = Logged(np.array([[*pulled, -1.0]]), NO_MASK, NO_VALUES, served.NO_RECORDS)
-        self._running().learn(self._contexts(X, self._check_X(X, False)), log)
+        self._running().learn(self._contexts(X, self._check_X(X, False), is_log=True), log)
 
     def _decide(self, X: Any, allowed: Any, max_size: int | None, records: Any) -> Any:
         """Pull, or with a ``max_size`` offer. A learner that has not started starts here."""
@@ -503,6 +504,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
                     self._check_has_sets()
                 contexts = self._contexts(X, self._check_X(X, False), allowed)
                 choice, propensity = self._engine.decide(contexts, max_size, records)
+                if self._prior is not None and len(choice) == 1:
+                    self._answers.keep(contexts.features, contexts.prior)
                 return self.classes_[choice] if max_size is None else choice, propensity
         with self._lock, nullcontext() if "_engine" in self.__dict__ else self._starting():
             if "_engine" not in self.__dict__:
@@ -564,7 +567,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _check_X(self, X: Any, reset: bool) -> Any:
         return check_features(self, X, reset)
 
-    def _contexts(self, X: Any, rows: Any, allowed: Any = None) -> Contexts:
+    def _contexts(self, X: Any, rows: Any, allowed: Any = None, is_log: bool = False) -> Contexts:
         """Return ``rows``, the checked X, with what else the engine needs to know of them."""
         if allowed is None and self._prior is None:
             return build(Contexts, (rows, NO_PRIOR, NO_MASK))
@@ -572,7 +575,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         if allowed is not None and n:
             mask = check_allowed(allowed, X, n, self._encoder, self._named)
         if self._prior is not None and n:
-            prior = log_prior(self._prior, X, self._encoder)
+            kept = self._answers.take(rows) if is_log and n == 1 else None
+            prior = log_prior(self._prior, X, self._encoder) if kept is None else kept
         return Contexts(rows, prior, mask)
 
     def _learn(
@@ -605,7 +609,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._check_takes_shortlists()
         else:
             shown, propensity = NO_MASK, NO_VALUES
-        contexts = self._contexts(X, rows, allowed)
+        contexts = self._contexts(X, rows, allowed, is_log=True)
         if contexts.allowed.size:
             check_choices_allowed(contexts.allowed, table[:, 0].astype(np.intp), shown)
         records = served.NO_RECORDS if texts is None else self._engine.read_served(texts, table)
@@ -675,7 +679,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _set_classes(self, classes: Array) -> None:
         can_grow = hasattr(self, "add_classes")
         advice = _ADD_CLASSES if can_grow else "Name them all at the start, with classes=[...]."
-        self.__dict__.update(classes_=classes, _encoder=Encoder(classes, advice))
+        encoder = Encoder(classes, advice)
+        self.__dict__.update(classes_=classes, _encoder=encoder, _answers=PriorAnswers())
 
     def _start(self, rows: Any, seed: int) -> None:
         """Check the parameters, and create the state of a learner that knows nothing."""
@@ -727,7 +732,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock.reading:
-            passing = ("_lock", "_encoder", "_changed", "_single")
+            passing = ("_lock", "_encoder", "_answers", "_changed", "_single")
             state = {name: value for name, value in self.__dict__.items() if name not in passing}
             return self._saved(state) if "_engine" in state else state
 

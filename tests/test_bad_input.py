@@ -237,3 +237,11 @@ def test_a_failed_fit_keeps_the_old_model_usable(name):
     with refused(clf, "Unknown label type"):
         clf.fit(X[:, :2], X[:, 0])
     assert_alike(clf.partial_fit(X, y), make(name).fit(X, y).partial_fit(X, y), X)
+
+
+@pytest.mark.parametrize(("column", "end"), [(5, 2), (-1, 2), (1, 3)])
+def test_a_damaged_sparse_matrix_is_refused(column, end):
+    clf, rows = make("banditron").fit(X, y), sp.csr_array(np.eye(2, 5))
+    rows.indices[1], rows.indptr[2] = column, end
+    with refused(clf, "out of range|index pointer"):
+        clf.partial_fit(rows, [0, 1])

@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from skbandit import BanditSimulator, Feedback, KernelBanditClassifier, ShortlistFeedback
 from skbandit._core import numerics
 from skbandit._core.models import kernels
+from skbandit._core.rows import DenseRow, multiply
 from skbandit._core.simd import SIMD_WIDTH
 
 scaling_models = pytest.mark.parametrize("name", ["kernel", "linear", "neural", "idpk"])
@@ -264,6 +265,44 @@ def test_a_poor_prior_costs_little(fault):
     assert mistakes(clf, X, y) < mistakes(make("kernel"), X, y) + 0.03
 
 
+class Counting(LogisticRegression):
+    n_calls = 0
+
+    def predict_proba(self, X):
+        self.n_calls += 1
+        return super().predict_proba(X)
+
+
+def test_a_prior_is_asked_once_for_a_single_round():
+    X, y = blobs(60)
+    prior = Counting().fit(X, y)
+    clf = make("kernel", prior=FrozenEstimator(prior))
+    pulls = [clf.pull(row[None]) for row in X]
+    loaded = pickle.loads(pickle.dumps(clf))  # which has to ask again
+    for learner in clf, loaded:
+        for row, label, (arm, propensity) in zip(X, y, pulls, strict=True):
+            learner.partial_fit(row[None], arm, arm == label, propensity)
+    assert prior.n_calls == len(X)
+    assert_alike(clf, loaded, X)
+
+
+@pytest.mark.parametrize("has_prior", [False, True])
+def test_rows_that_are_predicted_together_get_their_own_answers(has_prior):
+    X, y = blobs(500)
+    clf = make("kernel", prior=frozen(X, y) if has_prior else None).fit(X, y)
+    singly = np.vstack([clf.decision_function(row[None]) for row in X[:37]])
+    assert_allclose(clf.decision_function(X[:37]), singly, rtol=1e-6 * has_prior)
+
+
+def test_early_rounds_are_learnt_again_under_their_own_classes():
+    X, y = blobs(300)
+    log = uniform_log(2 * y)
+    clf = make("kernel").partial_fit(X[:200], log[:200]).add_classes([-1, 1])
+    twin = make("kernel", classes=[-1, 0, 1, 2, 4]).partial_fit(X, log)
+    clf.partial_fit(X[200:], log[200:])
+    assert_array_equal(model_of(clf).narrow.weights, model_of(twin).narrow.weights)
+
+
 def test_ridge_and_bandwidth_reach_the_kernel():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (2500, 2))
@@ -293,6 +332,14 @@ def test_the_series_equals_the_exponential():
     assert_allclose([series(value) for value in x], np.exp(x), rtol=1e-12)
     assert series(0.0) == 1
     assert series(-1e300) < 1e-300
+
+
+@pytest.mark.parametrize("n_lines", [1, 4, 7])
+def test_products_of_four_lines_equal_numpys(n_lines):
+    rng, out = np.random.default_rng(0), np.empty(n_lines)
+    matrix, x = rng.normal(size=(n_lines, 10)), rng.normal(size=9)
+    multiply(matrix, 1, DenseRow(x), out)
+    assert_allclose(out, matrix[:, 1:] @ x)
 
 
 def test_vector_code_gives_the_kernels_and_solves_their_system():

@@ -42,6 +42,17 @@ def test_functions_that_restate_built_in_parts_give_the_same_run(batch_size, del
     assert_allclose(own.estimator_.decision_function(X), built_in.estimator_.decision_function(X))
 
 
+def test_a_score_gives_one_result_however_served_and_foreign_rounds_arrive():
+    whole, singly = (make("conformal", conformity_score=logarithm).fit(X, y) for _ in range(2))
+    arm, propensity = whole.pull(X_new[:40])
+    singly.pull(X_new[:40])
+    log = skbandit.Feedback(arm, arm == y_new[:40], propensity) + uniform_log(y_new[40:300])
+    whole.partial_fit(X_new[:300], log)
+    for i in range(300):
+        singly.partial_fit(X_new[i : i + 1], log[i : i + 1])
+    assert_alike(whole, singly, X_new)
+
+
 def test_a_policy_is_masked_saved_and_changed_in_mid_stream():
     clf = make("conformal", exploration=0.0).fit(X, y).set_params(policy=same)
     proba = clf.predict_proba(X_new)

@@ -14,13 +14,11 @@ from .round import (
     AHEAD,
     REPLAY,
     STREAM,
-    Round,
     Scratch,
-    Served,
     Work,
     best_allowed,
     carve,
-    importance_weight,
+    make_round,
 )
 from .rows import Rows, fingerprint, get_row
 
@@ -107,21 +105,6 @@ def _next_draw(draws: Array, work: Work) -> int:
 
 
 @compiled
-def _round(
-    arm: int, reward: float, propensity: float, told: int, shown: Array, propensities: Array,
-    work: Work, served: Array, is_own: bool, kind: int,
-) -> Round:  # fmt: skip
-    """Return the record of a round. ``is_own`` says that ``served`` is from its decision."""
-    if len(shown):
-        arm = told if reward > 0 else -1
-        propensity = propensities[arm] if reward > 0 else 1.0
-    n_classes, label = len(work.proba), arm if reward == 1 else told
-    record = Served(served[0], served[1], served[2], served[3][: n_classes * is_own])
-    weight = importance_weight(propensity, n_classes)
-    return Round(arm, reward, weight, label, shown, propensities, work.allowed, record, kind)
-
-
-@compiled
 def _find(pending: Pending, work: Work, arm: int, propensity: float, shown: Array) -> int:
     if len(shown):
         return take(pending, shortlist_key(pending, work.key, shown))
@@ -189,8 +172,12 @@ def offer_rows(
 def learn_rows(
     learner: Learner, block: Block, pending: Pending, learnt: LearntRows, log: Logged, kind: int,
     scratch: Scratch,
-) -> None:  # fmt: skip
-    """Learn from logged rounds, each with what was served in it if that is known."""
+) -> int:  # fmt: skip
+    """Learn from logged rounds, each with what was served in it if that is known.
+
+    A user's scores are out of date after the first round, so the loop stops at a later one that
+    would need them. It returns how many rounds it has learnt.
+    """
     for i in range(len(log.table)):
         row, work = _open(learner, block, i, True, -1, scratch)
         expect(learnt, work.key)
@@ -202,14 +189,17 @@ def learn_rows(
         slot = _find(pending, work, arm, propensity, shown) if kind == STREAM else -1
         served, is_own = pending.served[slot] if slot >= 0 else _line(log.served, i), True
         if served.size == 0 or served[0, 0] < 0:
+            if i > 0 and block.scores.size:
+                return i
             make_set(learner, _line(block.scores, i), work)
             served, is_own = work.served, False
         replayed = is_replay(learnt, work.key, _feedback_key(pending, arm, reward), slot >= 0)
-        feedback = _round(
-            arm, reward, propensity, told, shown, propensities, work, served, is_own,
+        feedback = make_round(
+            arm, reward, propensity, told, shown, propensities, work.allowed, served, is_own,
             REPLAY if replayed else kind,
         )  # fmt: skip
         learn(learner, row, work, feedback)
+    return len(log.table)
 
 
 @compiled
@@ -268,9 +258,9 @@ def play_rows(
         key = key if run.is_traffic else ANY_FEEDBACK
         replayed = t >= run.n_distinct or is_replay(learnt, work.key, key, run.is_traffic)
         is_told = (len(run.corrected) > 0 and run.corrected[t]) or (len(shown) > 0 and reward > 0)
-        feedback = _round(
-            arm, reward, propensity, run.label[t] if is_told else -1, shown, propensities, work,
-            served, is_own, REPLAY if replayed else STREAM,
+        feedback = make_round(
+            arm, reward, propensity, run.label[t] if is_told else -1, shown, propensities,
+            work.allowed, served, is_own, REPLAY if replayed else STREAM,
         )  # fmt: skip
         learn(learner, row, work, feedback)
     return heard, decided

@@ -108,6 +108,21 @@ def importance_weight(propensity: Any, n_classes: int) -> Any:
 
 
 @compiled
+def make_round(
+    arm: int, reward: float, propensity: float, told: int, shown: Array, propensities: Array,
+    allowed: Array, served: Array, is_own: bool, kind: int,
+) -> Round:  # fmt: skip
+    """Return the record of a round. ``is_own`` says that ``served`` is from its decision."""
+    if len(shown):
+        arm = told if reward > 0 else -1
+        propensity = propensities[arm] if reward > 0 else 1.0
+    n_classes, label = served.shape[1], arm if reward == 1 else told
+    record = Served(served[0], served[1], served[2], served[3][: n_classes * is_own])
+    weight = importance_weight(propensity, n_classes)
+    return Round(arm, reward, weight, label, shown, propensities, allowed, record, kind)
+
+
+@compiled
 def unreached(n: Any, total: Any, variance: Any) -> Any:
     """Return in how many of ``n`` rounds an arm clearly had no chance of being pulled.
 

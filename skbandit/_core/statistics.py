@@ -8,7 +8,7 @@ from .evidence import Evidence, Miss, Overlap, estimate_miss, gather, note_overl
 from .jit import Array, compiled, entry_point, records
 from .numerics import copy
 from .parts import part
-from .round import LEAST_PROPENSITY, STREAM, Round, Served, importance_weight
+from .round import LEAST_PROPENSITY, N_SERVED, STREAM, Round, importance_weight, make_round
 
 
 @part("coverage statistics", per_class=("left_out", "foreseen", "sums", "overlap"))
@@ -38,7 +38,7 @@ class CoverageStatistics(NamedTuple):
         statistics, n_classes = cls.new(sets.shape[1]), sets.shape[1]
         if len(shown) == 0:
             shown, propensity = np.zeros((1, n_classes), bool), np.zeros((1, n_classes))
-        _enter_all(statistics, sets, table, shown, propensity, np.zeros((2, n_classes)))
+        _enter_all(statistics, sets, table, shown, propensity, np.zeros((N_SERVED, n_classes)))
         return statistics
 
 
@@ -104,18 +104,15 @@ def _probe(statistics: CoverageStatistics, in_set: Array, k: int, weight: float)
 @entry_point
 def _enter_all(
     statistics: CoverageStatistics, sets: Array, table: Array, shown: Array, propensity: Array,
-    zeros: Array,
+    served: Array,
 ) -> None:  # fmt: skip
-    served, n_classes = Served(zeros[0], zeros[1], zeros[1], zeros[1][:0]), sets.shape[1]
     for i in range(len(table)):
         arm, reward, chance, told = int(table[i, 0]), table[i, 1], table[i, 2], int(table[i, 3])
-        line, width = min(i, len(shown) - 1), n_classes * (arm < 0)
-        if arm < 0 and reward > 0:
-            arm, chance = told, propensity[line, told]
-        copy(sets[i], served.in_set)
-        feedback = Round(
-            arm, reward, importance_weight(chance, n_classes), arm if reward == 1 else told,
-            shown[line, :width], propensity[line, :width], shown[0, :0], served, STREAM,
+        line, width = min(i, len(shown) - 1), sets.shape[1] * (arm < 0)
+        copy(sets[i], served[0])
+        feedback = make_round(
+            arm, reward, chance, told, shown[line][:width], propensity[line][:width], shown[0][:0],
+            served, False, STREAM,
         )  # fmt: skip
         evidence = gather(feedback, statistics.overlap, LEAST_PROPENSITY)
         enter(statistics, feedback, evidence, estimate_miss(feedback, evidence))

@@ -136,18 +136,22 @@ class Engine:
         start, n = 0, len(log.table)
         self.learner.model.check_room(n)
         if n == 1 and not self.reader.may_fail and self.takes_calmly():
-            return self._learn_block(contexts, None, log, kind)
-        # A user's score is that of the model as it stands, which each round changes.
-        pace = Pace(contexts.features, 1 if self.score_function else np.inf)
-        with self._learning(n, in_one_step=n <= min(pace.size, self._until_upkeep(n) - 1)):
+            self._learn_block(contexts, None, log, kind)
+            return
+        pace = Pace(contexts.features)
+        at_once = 1 if self.score_function else pace.size
+        with self._learning(n, in_one_step=n <= min(at_once, self._until_upkeep(n) - 1)):
             while start < n:
                 size = int(min(pace.size, n - start, self._until_upkeep(n - start)))
                 part = slice(start, start + size)
                 rounds = Logged(log.table[part], *(lines(column, part) for column in log[1:]))
-                self._learn_block(contexts, part if order is None else order[part], rounds, kind)
-                start += size
+                index = part if order is None else order[part]
+                n_learnt = self._learn_block(contexts, index, rounds, kind)
+                if n_learnt < size:  # rounds that were not served here need fresh scores
+                    pace.most = 1
+                start += n_learnt
                 self._upkeep(n - start)
-                pace.done(size)
+                pace.done(n_learnt)
         self._calm = self.learner.model.until_upkeep()
 
     def takes_calmly(self) -> bool:
@@ -246,14 +250,15 @@ class Engine:
             policy=policy(proba) if policy else NO_VALUES,
         )
 
-    def _learn_block(self, contexts: Contexts, index: Any, log: Logged, kind: int) -> None:
+    def _learn_block(self, contexts: Contexts, index: Any, log: Logged, kind: int) -> int:
         reader = self.reader
         features = contexts.features if index is None else take_rows(contexts.features, index)
         reader.admit(features, self._grow)
         block = self.block(contexts, index, True, False, features)
-        self.call(loops.learn_rows, block, self.pending, self.learnt, log, kind, self.scratch)
+        n = self.call(loops.learn_rows, block, self.pending, self.learnt, log, kind, self.scratch)
         if reader.may_fail:
-            reader.hold(features, *labels_told(log.table, len(self.pending.ids)))
+            reader.hold(features, *labels_told(log.table[:n], len(self.pending.ids)))
+        return n
 
     @contextmanager
     def _learning(self, n_rounds: int, in_one_step: bool) -> Iterator[None]:

@@ -51,10 +51,9 @@ from .verdict import GENERAL, LABEL, OPEN, new_verdict, regressions_choose, unif
 
 CLOSENESS, SOUGHT, KERNEL = range(3)
 # a starts at this multiple of log K and b at log K, since a logit must outweigh K - 1 others.
-# On tables both start at 0, unless those are wide and have no kernel.
+# On tables both start at 0, unless those are wide and have no kernel. A softmax regression's logits
+# count as they are at first.
 _FIRST_CLOSENESS = 2.6
-# The softmax regression starts with half a say, since the kernel learns from the same rounds.
-_FIRST_REGRESSION = 0.5
 # c starts where a sure estimate gives odds of 150 to 1. The bonus is worth at least the second.
 _FIRST_SHARPNESS, _LEAST_SHARPNESS = 5.0, 2.0
 # Adagrad's rates for a, b and c, roughly in proportion to their sizes.
@@ -106,7 +105,7 @@ class Default(NamedTuple):
         is_narrow, terms = _is_narrow(scaler), records(3, "weight", "squares")
         log_K = 0.0 if is_narrow or (is_table and is_on(local)) else np.log(K)
         has_regression = is_narrow and is_on(local)
-        a = _FIRST_REGRESSION if has_regression else _FIRST_CLOSENESS * log_K
+        a = 1.0 if has_regression else _FIRST_CLOSENESS * log_K
         terms["weight"] = a, log_K, _FIRST_SHARPNESS
         return cls(
             scaler,

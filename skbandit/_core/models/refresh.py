@@ -10,7 +10,7 @@ import numpy as np
 
 from ..jit import Array, compiled, entry_point
 from ..numerics import copy, fill
-from ..round import REPLAY, Round, Scratch, Served
+from ..round import N_SERVED, REPLAY, Scratch, make_round
 from ..sample import early_row, wrong_pull
 from ..scalers import CENTRE, Scaler, Scaling, install, scale, tabulate
 from ..simd import padded
@@ -83,11 +83,11 @@ def _regress_again(scaler: Scaler, narrow: SoftmaxRegression, double: Array, sin
     fill(narrow.explained.reshape(-1), 0.0)
     K, width = len(narrow.weights), len(scaler.centred)
     logits, spare, none = double[width : width + K], double[width + K :], double[:0]
-    no_mask, served = none.view(np.bool_), Served(none, none, none, none)
+    no_mask, served = none.view(np.bool_), none.reshape(N_SERVED, 0)
     for i in range(int(scaler.state[0].rounds)):
         row, outcome = early_row(scaler.sample, i)
         arm, label = max(wrong_pull(outcome), -1), max(outcome, -1)
-        feedback = Round(arm, 0.0, 1.0, label, no_mask, none, no_mask, served, REPLAY)
+        feedback = make_round(arm, 0.0, 1.0, label, no_mask, none, no_mask, served, False, REPLAY)
         regression_logits(narrow, scale(scaler, row, double, single), logits, spare)
         learn_round(narrow, logits, feedback, spare)
 
