@@ -101,7 +101,7 @@ def main():
     for top, bottom, title in zip(*axes, MEASURES, strict=True):
         top.set_title(title)
         bottom.set_xlabel(f"Batches of {BATCH}")
-    axes[0, 2].legend(fontsize="small")
+    axes[0, 1].legend(loc="lower right", fontsize="small")
     figure.savefig(args.figure, dpi=90)
 
 
