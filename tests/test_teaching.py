@@ -309,3 +309,12 @@ def test_a_huge_class_is_refused_before_allocating(kind, hypotheses, K, message)
 def test_bad_hypotheses_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         HalvingClassifier(**options).fit(X, y)
+
+
+def test_a_simulation_records_the_experts_of_algorithm_2():
+    learner = teaching.Algorithm2Classifier([0.1, 0.01], random_state=0)
+    history = BanditSimulator(learner, random_state=0).fit(X, y).history_
+    assert history.expert_rates.tolist() == [0.1, 0.01]
+    assert history.expert_weights.shape == (300, len(history.classes), 2)
+    assert_allclose(history.expert_weights.sum(axis=2), 1)
+    assert np.ptp(history.expert_weights[-1]) > 0

@@ -1,5 +1,6 @@
 """The simulator's loop for learners that are known only by their public methods."""
 
+import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +23,8 @@ def play_by_hand(
 ) -> Simulation:
     """Call ``predict_set``, ``pull`` or ``offer``, and ``partial_fit``, and record the rounds."""
     n, heard, encoder = len(run.order), 0, Encoder(answers.classes)
+    if (run.shown.size or len(run.corrected)) and not getattr(learner, "full_information", False):
+        _check_takes_logs(learner)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CalibrationWarning)  # early sets are meant to be full
         for start in range(0, n, run.batch_size):
@@ -33,6 +36,8 @@ def play_by_hand(
             if len(run.thresholds):
                 snapshots = slice(-(-start // run.period), -(-batch.stop // run.period))
                 run.thresholds[snapshots] = getattr(learner, "thresholds_", np.nan)
+                if run.expert_weights.size:
+                    run.expert_weights[snapshots] = _expert_weights(learner, run)
             if run.shown.size:
                 _offer(learner, contexts, run, batch)
             else:
@@ -52,11 +57,26 @@ def play_by_hand(
     return run._replace(thresholds=run.thresholds[:0], expert_weights=run.expert_weights[:0])
 
 
+def _check_takes_logs(learner: Any) -> None:
+    try:
+        inspect.signature(learner.partial_fit).bind("X", "feedback")
+    except TypeError:
+        raise TypeError(
+            "With corrections or shortlists, the learner's partial_fit must take X and one "
+            "Feedback or ShortlistFeedback."
+        ) from None
+
+
 def _sets(learner: Any, contexts: Any) -> Any:
     try:
         return learner.predict_set(contexts)
     except NotFittedError:
         return True
+
+
+def _expert_weights(learner: Any, run: Simulation) -> Any:
+    """Return a row of weights per class. They are even before the learner has started."""
+    return np.transpose(getattr(learner, "expert_weights_", 1 / run.expert_weights.shape[2]))
 
 
 def _offer(learner: Any, contexts: Any, run: Simulation, batch: slice) -> None:

@@ -345,6 +345,8 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         n_experts = 0 if has_sets else None
         if compiled:
             n_experts = learner._running().learner.calibrator.n_experts()
+        elif has_sets and hasattr(type(learner), "expert_weights_"):
+            n_experts = np.size(learner.eta_threshold)
         return new_simulation(
             index,
             answers.values,

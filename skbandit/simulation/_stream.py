@@ -125,6 +125,6 @@ def indexable(X: Any) -> Any:
     if hasattr(X, "shape") or (isinstance(X, list | tuple) and X and isinstance(X[0], str | dict)):
         return X
     with suppress(ValueError):  # rows of several lengths, such as lists of words, stay as they are
-        if (array := np.asarray(X)).dtype.kind != "U":
+        if (array := np.asarray(X)).dtype.kind != "U" and array.ndim:
             return array
     return X

@@ -200,6 +200,11 @@ class Algorithm2Classifier(Algorithm1Classifier):
         weights = softmax(-self.losses_ / np.sqrt(t + 1), axis=0)
         self.thresholds_ = (weights * tau).sum(axis=0)
 
+    @property
+    def expert_weights_(self) -> Array:
+        """The weights in the present thresholds: a row per expert, and a column per class."""
+        return softmax(-self.losses_ / np.sqrt(self.n_rounds_ + 1), axis=0)
+
     def _reset_rates(self) -> None:
         if np.ndim(self.eta_threshold) != 1 or not len(self.eta_threshold):
             raise ValueError(f"eta_threshold must list the rates, got {self.eta_threshold!r}.")
