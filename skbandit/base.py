@@ -554,8 +554,9 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError(f"{type(self).__name__} learns from single pulls, not shortlists.")
 
     def _shown_thresholds(self, thresholds: Array) -> Array:
-        lowest = self._engine.learner.score.lowest(len(self.classes_))
-        return np.where(thresholds == -np.inf, lowest, thresholds)
+        score = self._engine.learner.score
+        in_own_units = score.least + score.span * thresholds
+        return np.where(thresholds == -np.inf, score.lowest(len(self.classes_)), in_own_units)
 
     def _has_learnt(self, X: Any, feedback: Any = None) -> bool:
         """Say whether these rows were learnt from, so that a log of them would flatter."""
@@ -569,6 +570,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _contexts(self, X: Any, rows: Any, allowed: Any = None, is_log: bool = False) -> Contexts:
         """Return ``rows``, the checked X, with what else the engine needs to know of them."""
+        if rows is not X and not self._engine.takes_gaps:  # only a table has gaps
+            rows = tables.without_gaps(rows)
         if allowed is None and self._prior is None:
             return build(Contexts, (rows, NO_PRIOR, NO_MASK))
         n, mask, prior = count_rows(rows), NO_MASK, NO_PRIOR

@@ -19,6 +19,7 @@ from ._input.validation import check_number, check_option
 
 __all__ = ["APS", "RAPS"]
 
+_PROBES = 64  # the most classes on which a user's score is tried for its range
 _LARGEST_SCORE = 1e30  # stands for infinity, as in the logarithm of a probability of 0
 
 
@@ -79,6 +80,24 @@ def make_score(score: Any) -> tuple[Score, Callable[[Array], Array] | None]:
         return Score(GIVEN), lambda proba: _checked(score(proba), proba.shape)
     name = check_option(score, "conformity_score", ("softmax", "aps", "raps"))
     return (Score(), None) if name == "softmax" else make_score(APS() if name == "aps" else RAPS())
+
+
+def with_range(score: Score, function: Callable[[Array], Array], n_classes: int) -> Score:
+    """Return the part that maps a user's scores to [0, 1], where thresholds are finest.
+
+    The range is that of sure beliefs and of a flat one. A score stays as it is if that range is
+    unbounded, or so wide that it would squeeze the scores of ordinary beliefs together.
+    """
+    sure, flat = np.eye(min(n_classes, _PROBES), n_classes), np.full(n_classes, 1 / n_classes)
+    with np.errstate(all="ignore"):
+        try:
+            scores = function(np.vstack([sure, flat, 0.99 * sure[0] + 0.01 * sure[1]]))
+        except ValueError:  # it need not be defined where a probability is 0
+            return score
+    least, span = float(scores.min()), float(np.ptp(scores))
+    if span < _LARGEST_SCORE / 2 and scores[-1, 1] - least < 0.99 * span:
+        return score._replace(least=least, span=span)
+    return score
 
 
 def _checked(answer: Any, shape: tuple[int, ...]) -> Array:

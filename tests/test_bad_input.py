@@ -239,7 +239,7 @@ def test_a_failed_fit_keeps_the_old_model_usable(name):
     assert_alike(clf.partial_fit(X, y), make(name).fit(X, y).partial_fit(X, y), X)
 
 
-@pytest.mark.parametrize(("column", "end"), [(5, 2), (-1, 2), (1, 3)])
+@pytest.mark.parametrize(("column", "end"), [(5, 2), (-1, 2), (1, 3), (1, 0)])
 def test_a_damaged_sparse_matrix_is_refused(column, end):
     clf, rows = make("banditron").fit(X, y), sp.csr_array(np.eye(2, 5))
     rows.indices[1], rows.indptr[2] = column, end

@@ -75,6 +75,15 @@ def test_a_score_on_any_scale_gets_valid_sets(name):
     assert fits[0].thresholds_.max() < 0
 
 
+@pytest.mark.parametrize(("factor", "shift"), [(1, -1), (100, 100), (1e-6, 0)])
+def test_the_units_of_a_score_do_not_matter(factor, shift):
+    log = uniform_log(y[:1000])
+    plain = make("conformal").fit(X[:1000], log)
+    moved = make("conformal", conformity_score=lambda p: factor * p + shift).fit(X[:1000], log)
+    assert_allclose((moved.thresholds_ - shift) / factor, plain.thresholds_, atol=1e-9)
+    assert_array_equal(moved.predict_set(X_new), plain.predict_set(X_new))
+
+
 @pytest.mark.parametrize(
     ("parameter", "function", "message"),
     [
@@ -137,6 +146,11 @@ class Student:
 
     def predict_set(self, X):
         return X[:, :3] > 0.5
+
+
+def test_a_students_learner_is_told_what_corrections_need():
+    with pytest.raises(TypeError, match="one Feedback"):
+        BanditSimulator(Student(), corrected=0.2).fit(X, y)
 
 
 def test_predict_labels_for_a_students_learner():

@@ -1,6 +1,7 @@
 """What the defaults promise, measured on the data that ships with the package."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.frozen import FrozenEstimator
@@ -188,3 +189,12 @@ def test_a_budget_costs_no_coverage_where_the_model_is_weak(budget):
 
 def test_a_greedy_policy_costs_no_coverage():
     assert_covers(ends(BanditConformalClassifier("linear", policy="greedy", exploration=0.1), X))
+
+
+def test_sets_cover_while_it_is_open_whether_rewards_are_labels():
+    rng = np.random.default_rng(0)
+    kind, proba = rng.integers(4, size=8000), rng.dirichlet(np.full(5, 0.4), 4)
+    labels = (rng.random((8000, 1)) > proba[kind].cumsum(axis=1)).sum(axis=1)
+    frame = pd.DataFrame({"kind": np.array(list("abcd"))[kind]})
+    runs = [BanditSimulator(KernelBanditClassifier(), random_state=s) for s in range(6)]
+    assert min(run.fit(frame, labels).history_[4000:].coverage[-1] for run in runs) > 0.92

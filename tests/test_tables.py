@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
-from conftest import assert_alike, make, refused, serve, uniform_log
+from conftest import assert_alike, blobs, every_model, make, refused, serve, uniform_log
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -96,6 +96,53 @@ def test_different_cells_are_told_apart():
     assert encoded(pd.DataFrame({"bin": pd.cut([1, 9], 2)})).any(axis=1).all()
 
 
+@pytest.mark.parametrize("codes", [["250.1", "250.2"], [str(9 * 10**17 + i) for i in (1, 2)]])
+def test_codes_that_look_like_numbers_are_categories(codes):
+    first, second = encoded(pd.DataFrame({"c": codes}))[:, 1:]
+    assert (first != second).any()
+    read_back = pd.read_csv(io.StringIO("c\n" + "\n".join(codes)))
+    assert_array_equal(encoded(read_back, pd.DataFrame({"c": codes}))[:, 1:], [first, second])
+
+
+@pytest.mark.parametrize("others", [{}, {"plan": "pro"}])
+@pytest.mark.parametrize("name", ["kernel", "linear", "neural"])
+def test_a_gap_is_as_good_as_the_median(name, others):
+    X, y = blobs(3000)
+    frame = pd.DataFrame(X + 1000).add_prefix("x")
+    frame = frame.mask(np.random.default_rng(0).random(X.shape) < 0.15)
+    by_hand = frame.fillna(frame.median()).assign(**others)
+    assert mistakes(frame.assign(**others), y, name) < mistakes(by_hand, y, name) + 0.03
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_gaps_that_tell_the_class_are_learnt_from(n_classes):
+    y = np.random.default_rng(0).integers(n_classes, size=2000)
+    frame = pd.DataFrame(np.where(np.eye(n_classes)[y], 3.0, np.nan)[:, 1:])
+    assert mistakes(frame, y) < 0.05
+    y = np.minimum(y, 1)
+    frame = pd.DataFrame({"a": np.where(y, np.arange(2000) % 7 + 50, np.nan)})
+    assert mistakes(frame, y) < 0.05
+
+
+@every_model
+def test_gaps_give_one_result_in_any_calls(name):
+    X, y = blobs(300)
+    frame = pd.DataFrame(X).mask(X > X[0].max())  # a gap in the first row could be text
+    whole, parts = (make(name, classes=range(3)) for _ in range(2))
+    for rows in np.split(np.arange(300), [1, 2, 70]):
+        parts = pickle.loads(pickle.dumps(parts.partial_fit(frame.iloc[rows], y[rows])))
+    assert np.isfinite(whole.partial_fit(frame, y).decision_function(frame)).all()
+    assert_alike(whole, parts, frame)
+
+
+@pytest.mark.parametrize("call", ["fit", "pull"])
+def test_a_row_or_a_lazy_table_is_refused_with_its_remedy(call):
+    clf = make("kernel", classes=["a", "b", "c"])
+    for X, remedy in (FRAME.iloc[0, 1:], "iloc"), (pl.LazyFrame({"a": [1]}), "collect"):
+        with pytest.raises(ValueError, match=remedy):
+            BanditSimulator(clf).fit(X, LABELS) if call == "fit" else clf.pull(X)
+
+
 def test_one_category_written_in_several_ways():
     cells = ["Café Noir", " café  noir\xa0", "Cafe\u0301 Noir", "\uff23afé Noir\0"]
     assert len(np.unique(encoded(pd.DataFrame({"c": cells})), axis=0)) == 1
@@ -104,7 +151,7 @@ def test_one_category_written_in_several_ways():
 def test_a_table_of_numbers_keeps_its_columns():
     frame = pd.DataFrame({"a": [1.5, np.nan], "b": pd.array([None, 2], "Int64"), "c": [True] * 2})
     for X in (frame, pd.concat([frame] * 20), pl.DataFrame(frame.astype(float))):
-        assert encoded(X)[:2].tolist() == [[1.5, 0, 1], [0, 2, 1]]
+        assert_array_equal(encoded(X)[:2], [[1.5, np.nan, 1], [np.nan, 2, 1]])
     assert np.isnan(frame.a[1])
     with pytest.raises(ValueError, match=r"Column 'b'.*row 1, 'many' is text"):
         encoded(frame.assign(b=["1", "many"]), frame)
@@ -162,8 +209,8 @@ def test_free_text_counts_as_words():
     assert clf.predict(new).tolist() == [0, 1]
 
 
-def mistakes(X, y):
-    runs = [BanditSimulator(make("kernel", random_state=s), random_state=s) for s in range(3)]
+def mistakes(X, y, name="kernel"):
+    runs = [BanditSimulator(make(name, random_state=s), random_state=s) for s in range(3)]
     return np.mean([run.fit(X, y).history_.mistake_rate[-1] for run in runs])
 
 

@@ -8,7 +8,7 @@ from .jit import Array, compiled, records
 from .memory import memory
 from .models import exploration_wanted, update
 from .models.rewards import Rewards, is_general, observe_reward
-from .numerics import GUESSES, PULLS, argmax, copy, mix, uniform
+from .numerics import GUESSES, PULLS, argmax, mix, uniform
 from .parts import part
 from .policies import Policy, arm_probabilities, draw, set_rates, shortlist
 from .round import STREAM, Round, Work, best_allowed
@@ -56,7 +56,8 @@ def new_counters() -> Array:
 def make_set(learner: Learner, given_scores: Array, work: Work) -> None:
     """Score the classes, and put those that reach their thresholds in ``work.in_set``."""
     if len(given_scores):
-        copy(given_scores, work.scores)
+        for k in range(len(given_scores)):
+            work.scores[k] = (given_scores[k] - learner.score.least) / learner.score.span
     else:
         position = work.key + int(learner.counters[0].rounds)
         conformity(learner.score, work.proba, learner.seed, position, work.error, work.scores)

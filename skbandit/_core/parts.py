@@ -40,6 +40,10 @@ class Defaults:
                 grown[name] = field.with_columns(n_added)
         return self._replace(**grown)
 
+    def takes_gaps(self: Any) -> bool:
+        """Say whether a model reads NaN as a gap. Otherwise it gets 0 there."""
+        return False
+
     def check_room(self: Any, n_rounds: int) -> None:
         """Raise a ValueError if a model cannot learn from so many more rounds."""
 

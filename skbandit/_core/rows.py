@@ -128,7 +128,8 @@ def fingerprint(row: Row) -> int:
     """Return a key for the row's content, the same for dense and sparse storage.
 
     Values count in single precision, so a row is still recognised after a trip through
-    float32 or a text file. Each non-zero adds a product of two hashes of itself and its column.
+    float32 or a text file. Each value but a zero or a gap adds a product of two hashes of
+    itself and its column.
     """
     total = np.uint64(0)
     for j in range(len(row.values)):
@@ -136,7 +137,7 @@ def fingerprint(row: Row) -> int:
         bits = np.uint64(bits_of_single(value))
         left = np.uint32(bits + place * np.uint64(0x9E3779B1))
         right = np.uint32(bits ^ place * np.uint64(0x85EBCA6B))
-        total += np.uint64(left) * np.uint64(right) if value != 0 else np.uint64(0)
+        total += np.uint64(left) * np.uint64(right) if abs(value) > 0 else np.uint64(0)
     return mix(total, 0)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .gaps import fill_gaps, filled
 from .jit import Array, compiled, entry_point, records, subroutine
 from .numerics import copy
 from .parts import part
@@ -16,7 +17,8 @@ from .rows import Row, ScaledRow, SparseRows, column, densify, get_row
 from .sample import SAMPLE_SIZE, Sample, offer
 
 # The lines of `Scaler.columns`. PLACE is 1 + a column's place among the centred ones, or 0.
-CENTRE, FACTOR, CAP, PLACE = range(4)
+# FILL is the value that stands in for a gap, which is NaN in a row.
+CENTRE, FACTOR, CAP, PLACE, FILL = range(5)
 # Scaled values are capped here, so that one wild value decides little.
 _CAP = 4.0
 # Where a column's larger deviations jump by this factor, those beyond are missing-value codes.
@@ -84,7 +86,7 @@ class Scaler(NamedTuple):
         """``width`` is that of the rows now, which may grow to ``n_features``."""
         state = records(1, "rounds", "changed", "due", "gain", "unit", "n_centred", "dense")
         state["due"], state["dense"] = 2, n_own == n_features
-        columns, window = np.zeros((4, width)), np.zeros((5, width), np.float32)
+        columns, window = np.zeros((5, width)), np.zeros((5, width), np.float32)
         sample = Sample.new(n_features, seed)
         return cls(columns, np.zeros(width, np.int32), window, sample, state, n_features, n_own)
 
@@ -112,15 +114,17 @@ class Scaler(NamedTuple):
         """Return the scales that suit the sample, or its rows since a change of units."""
         changed, rounds = self.state["changed"][0], self.state["rounds"][0]
         if changed and rounds - changed <= _AFTER_CHANGE:
-            recent = _scaling(self, self.sample.read(changed, _ENOUGH_VALUES)[0])
+            recent = _scaling(self, *self.sample.read(changed, _ENOUGH_VALUES))
             if _in_other_units(self.columns, recent.columns):
                 return recent._replace(n_outdated=int((self.sample.rounds() < changed).sum()))
-        return _scaling(self, self.sample.read(most=_ENOUGH_VALUES)[0])
+        return _scaling(self, *self.sample.read(most=_ENOUGH_VALUES))
 
 
-def _scaling(scaler: Scaler, rows: SparseRows) -> Scaling:
+def _scaling(scaler: Scaler, rows: SparseRows, outcomes: Array) -> Scaling:
     (values, at, starts), width = rows, len(scaler.centred)
-    n, columns = len(starts) - 1, np.zeros((4, width))
+    n, columns = len(starts) - 1, np.zeros((5, width))
+    if has_gaps := (is_gap := np.isnan(values)).any():
+        values, at, starts = values[~is_gap], at[~is_gap], np.r_[0, np.cumsum(~is_gap)][starts]
     is_text = _SPARSE * np.median(np.diff(starts)) < scaler.n_features
     dense = scaler.is_table() or not (is_text or scaler.n_own)
     own, unit, squares = np.ones(width, bool), 0.0, 0.0
@@ -142,7 +146,9 @@ def _scaling(scaler: Scaler, rows: SparseRows) -> Scaling:
     if own.any():
         table = np.zeros((np.count_nonzero(own), n))
         _spread_out(rows, np.where(own, np.cumsum(own) - 1, -1), table)
+        is_zero = has_gaps and fill_gaps(table, outcomes, 0 < scaler.n_own < scaler.n_features)
         centre, spread, deviations = _centre_and_spread(table)
+        columns[FILL, own] = np.where(is_zero, 0.0, centre)
         factor = 1 / np.maximum(spread, 1 / _UNKNOWN)
         columns[:PLACE, own] = centre, factor, np.where(spread > 0, _CAP, 1.0)
         scaled = np.minimum(deviations * factor[:, None], _CAP)
@@ -173,10 +179,11 @@ def tabulate(scaler: Scaler, width: int) -> tuple[Array, Array]:
 @entry_point
 def _tabulate(rows: SparseRows, columns: Array, x: Array, table: Array) -> None:
     centre, factor, cap = columns[CENTRE], columns[FACTOR], columns[CAP]
+    fill = columns[FILL]
     for i in range(len(table)):
         densify(get_row(rows, i), x)
         for c in range(len(x)):
-            table[i, c] = standardise(x[c] - centre[c], factor[c], cap[c])
+            table[i, c] = standardise(filled(x[c], fill[c]) - centre[c], factor[c], cap[c])
 
 
 def _centre_and_spread(values: Array) -> tuple[Array, Array, Array]:
@@ -248,11 +255,11 @@ def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> ScaledRow:
     """Return the scaled row, which lives at the start of the two scratch arrays."""
     state, out, width = scaler.state[0], single, len(scaler.centred)
     centre, factor, cap = scaler.columns[CENTRE], scaler.columns[FACTOR], scaler.columns[CAP]
-    gain, n = state.gain, width
+    gain, n, fill = state.gain, width, scaler.columns[FILL]
     if state.dense:
         densify(row, double[:width])
         for c in range(width):
-            out[c] = gain * standardise(double[c] - centre[c], factor[c], cap[c])
+            out[c] = gain * standardise(filled(double[c], fill[c]) - centre[c], factor[c], cap[c])
     else:
         columns, n = double.view(np.int32), int(state.n_centred)
         for i in range(n):  # a zero in a centred column is not zero after scaling
@@ -260,12 +267,13 @@ def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> ScaledRow:
             out[i] = gain * standardise(-centre[c], factor[c], cap[c])
         for j in range(len(row.values)):
             k = column(row, j)
-            if row.values[j] != 0 and cap[k] > 0:
+            value = filled(row.values[j], fill[k])
+            if value != 0 and cap[k] > 0:
                 i = int(scaler.columns[PLACE, k]) - 1
                 if i < 0:
                     i, n = n, n + 1
                 columns[i] = k
-                out[i] = gain * standardise(row.values[j] - centre[k], factor[k], cap[k])
+                out[i] = gain * standardise(value - centre[k], factor[k], cap[k])
     out[width] = n
     return _last_scaled(scaler, double, single)
 
@@ -277,7 +285,7 @@ def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array
     if not state.dense:
         for j in range(len(row.values)):
             c = column(row, j)
-            if scaler.columns[CAP, c] == 0 and row.values[j] != 0:
+            if scaler.columns[CAP, c] == 0 and abs(row.values[j]) > 0:
                 scaler.columns[FACTOR, c] = 1 / state.unit if state.unit else _UNKNOWN
                 scaler.columns[CAP, c], is_new = _CAP if state.unit else 1.0, True
     if is_new:

@@ -20,6 +20,8 @@ class Score(NamedTuple):
     u: float = 0.5
     penalty: float = 0.0
     k_reg: int = 0
+    least: float = 0.0  # a given score s counts as (s - least) / span
+    span: float = 1.0
 
     def lowest(self, n_classes: int) -> float:
         """Return the threshold at or below which a class is in every set."""

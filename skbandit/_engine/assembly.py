@@ -18,7 +18,7 @@ from .._core.statistics import CoverageStatistics
 from .._input.labels import Encoder
 from .._input.validation import check_flag, check_option, is_auto
 from .._policies import aim_of, alpha_of, checked_policy, make_calibrator, make_policy
-from ..scores import make_score
+from ..scores import make_score, with_range
 from .classifiers import check_methods, classes_of, is_frozen
 from .concurrency import Draws
 from .engine import Engine
@@ -33,12 +33,15 @@ def new_engine(estimator: Any, recipe: Recipe, seed: int, has_prior: bool) -> En
     """Return an engine that knows nothing."""
     K, alpha = len(estimator.classes_), alpha_of(estimator.confidence_level)
     rewards = getattr(estimator, "rewards", "label")
+    score, function = make_score(estimator.conformity_score)
+    if function and is_auto(estimator.eta_threshold):  # the published rates are in its own units
+        score = with_range(score, function, K)
     learner = Learner(
         model=Blend.new(recipe.model, K) if has_prior else recipe.model,
         rewards=Rewards.new(check_option(rewards, "rewards", ("auto", "label", "general"))),
         calibrator=make_calibrator(estimator.eta_threshold, estimator.coverage, alpha, K),
         policy=_policy(estimator, alpha),
-        score=make_score(estimator.conformity_score)[0],
+        score=score,
         statistics=CoverageStatistics.new(K),
         counters=new_counters(),
         allow_empty=False,

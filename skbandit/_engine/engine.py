@@ -69,6 +69,11 @@ class Engine:
     def seed(self) -> int:
         return self.learner.seed
 
+    @property
+    def takes_gaps(self) -> bool:
+        """Whether rows may hold NaN. A user's model gets them as they came."""
+        return self.reader.may_fail or self.learner.model.takes_gaps()
+
     def predict(
         self, contexts: Contexts, what: int, with_sets: bool = False, n_threads: int = 1
     ) -> tuple[Array, Array]:

@@ -128,7 +128,7 @@ class FeatureHashing(Reader):
         block = _as_csr(block)
         hashed = (block.indices.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
         hashed >>= np.uint64(32)
-        values = np.where(hashed >> np.uint64(31), -1.0, 1.0) * block.data
+        values = np.where(hashed >> np.uint64(31), -1.0, 1.0) * np.nan_to_num(block.data)
         # A column may now occur twice in a row, which the kernel models add up.
         return _sparse_rows(values, hashed % np.uint64(self.width), block.indptr)
 

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._core.jit import Array
 from .labels import Encoder
@@ -54,6 +55,8 @@ def as_mask(values: Array, name: str) -> Array:
 
 def _read(allowed: Any, n_rows: int, encoder: Encoder, named: Any) -> Array:
     classes = encoder.classes
+    if sp.issparse(allowed):
+        allowed = allowed.toarray()
     if is_frame(allowed):
         return _from_named_mask(list(allowed.columns), allowed.to_numpy(), encoder)
     if isinstance(allowed, Mapping):

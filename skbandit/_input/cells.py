@@ -2,7 +2,7 @@
 
 With d columns, an encoded row has three parts:
 
-    d places            each column's number, as it is
+    d places            each column's number, as it is, or NaN for a gap
     N_VALUES places     a hash of each column and its category, or of its being a gap
     N_WORDS places      a hash of each column and the stem of each word in it
 
@@ -95,13 +95,22 @@ def _features(cell: Any, column: int, kind: str, n_columns: int) -> Features:
     if isinstance(value, str):
         if kind == NUMBER and is_styled_number(value):
             raise UnusableCell(f"{value!r} is not a plain number. Write it as in 1234.5.")
-        return _of_text(value, column, n_columns)
+        entries = _of_text(value, column, n_columns)
+        return ((column, np.nan), *entries) if kind == NUMBER else entries
     if value != value:
         place, sign = _hash(column, "", N_VALUES)
-        return ((n_columns + place, sign),)
-    if kind == TEXT and value.is_integer():  # a code, or a count in a column with some text
-        return (column, value), *_of_text(str(int(value)), column, n_columns)
+        return (column, value), (n_columns + place, sign)
+    if kind == TEXT:  # a code, or an amount in a column with some text
+        return (column, value), *_of_text(_code(cell, value), column, n_columns)
     return ((column, value),)
+
+
+def _code(cell: Any, value: float) -> str:
+    """Return a number as text that is the same whether it came as text, an integer or a float."""
+    if not value.is_integer():
+        return f"{value:.7g}"
+    digits = str(cell).strip(_PADDING)  # a float would round a long code
+    return str(int(digits if digits.isdecimal() else value))
 
 
 _cached_features = lru_cache(_CACHED)(_features)

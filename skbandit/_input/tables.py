@@ -56,14 +56,23 @@ def encode(X: Any, schema: list[str]) -> Any:
 
 
 def as_numbers(X: Any) -> Any:
-    """Return a frame of numbers as a matrix, with 0 in its gaps. A sparse frame stays sparse."""
+    """Return a frame of numbers as a matrix, with NaN in its gaps. A sparse frame stays sparse."""
     if X.shape[0] > 1 and any(map(_is_sparse, X.dtypes)):
         return _from_sparse(X)
     values = X.to_numpy() if X.shape[0] <= _FEW_ROWS or len(set(X.dtypes)) == 1 else None
     if values is None or values.dtype.kind not in "biuf":
         values = np.column_stack([_numbers(X, j, cells) for j, cells in enumerate(_columns(X))])
-    if values.dtype.kind == "f" and (gaps := np.isnan(values)).any():
-        return np.where(gaps, 0, values)
+    return values
+
+
+def without_gaps(rows: Any) -> Any:
+    """Return a matrix or an array with 0 for NaN, copied only if it has any."""
+    values = rows.data if sp.issparse(rows) else rows
+    if values.dtype.kind != "f" or not np.isnan(values.min(initial=0)):
+        return rows
+    values = np.where(np.isnan(values), 0, values)
+    if sp.issparse(rows):
+        return type(rows)((values, rows.indices, rows.indptr), rows.shape)
     return values
 
 
@@ -197,5 +206,4 @@ def _from_sparse(X: Any) -> Any:
     if not sparse.all():
         blocks.append(sp.coo_array(as_numbers(X.loc[:, ~sparse])))
     matrix = sp.csr_array(sp.hstack(blocks, dtype=float))
-    matrix.data[np.isnan(matrix.data)] = 0
     return matrix[:, np.argsort(np.argsort(~sparse, kind="stable"))]

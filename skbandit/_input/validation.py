@@ -13,7 +13,7 @@ from .._core.jit import Array
 from .._core.rows import are_within, is_canonical
 from . import tables
 from .cells import TEXT
-from .rows import as_array, is_empty, is_frame
+from .rows import as_array, is_empty, is_frame, row_labels
 
 LARGEST_VALUE = 1e30
 _NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
@@ -54,15 +54,18 @@ def check_features(estimator: Any, X: Any, reset: bool) -> Any:
     """Return X as a numeric array or a canonical CSR matrix, copying only if it must.
 
     A table with text is encoded, and comes back wider. Its schema is kept in the estimator.
+    Only a table may have gaps, which come back as NaN.
     """
     is_expected = not reset and _is_as_expected(estimator.__dict__, X)
     checked = X if is_expected else _read(estimator, X, reset)
-    if type(checked) is np.ndarray or not sp.issparse(checked):
-        _check_values(checked, checked, X)
-        return checked
-    if "_schema" not in estimator.__dict__:
+    is_encoded, is_dense = "_schema" in estimator.__dict__, type(checked) is np.ndarray
+    is_dense = is_dense or not sp.issparse(checked)
+    if not (is_dense or is_encoded):
         checked = _canonical(checked)
-    _check_values(checked.data, checked, X)
+    values = checked if is_dense else checked.data
+    if not (values.dtype in _NATIVE and values.flags.carray and are_within(values, LARGEST_VALUE)):
+        is_table = is_encoded or is_frame(X)
+        _check_values(tables.without_gaps(values) if is_table else values, checked, X)
     return checked
 
 
@@ -72,8 +75,10 @@ def _canonical(checked: Any) -> Any:
     if fits and columns.dtype == starts.dtype == np.int32 and is_canonical(columns, starts, d):
         return checked  # in a tenth of the time that SciPy takes for one row
     checked.check_format(full_check=False)
-    if checked.nnz and not 0 <= checked.indices.min() <= checked.indices.max() < checked.shape[1]:
+    if checked.nnz and not 0 <= checked.indices.min() <= checked.indices.max() < d:
         raise ValueError("X is a malformed sparse matrix: a column index is out of range.")
+    if (np.diff(starts) < 0).any():
+        raise ValueError("X is a malformed sparse matrix: its index pointer decreases.")
     if not checked.has_canonical_format:
         checked = checked.copy()
         checked.sum_duplicates()
@@ -122,7 +127,10 @@ def _is_text_for_prior(estimator: Any, X: Any, reset: bool) -> bool:
 
 def _check_not_loose(X: Any) -> None:
     """Refuse texts or records outside a table, for which reshaping would be the wrong advice."""
-    if type(X) is dict or (_is_flat(X) and isinstance(next(iter(X), None), str | dict)):
+    if hasattr(type(X), "collect"):
+        raise ValueError("X is a lazy table. Pass X.collect().")
+    is_row = row_labels(X) is not None and _is_flat(X) and X.dtype == object
+    if is_row or type(X) is dict or (_is_flat(X) and isinstance(next(iter(X), None), str | dict)):
         raise ValueError(
             "X must be 2D. Put texts or records in a DataFrame, as in pandas.DataFrame(records) "
             'or pandas.DataFrame({"text": texts}), and take one row of a table with X.iloc[[i]].'
@@ -163,8 +171,6 @@ def _has_the_same_names(fitted: dict[str, Any], X: Any) -> bool:
 
 
 def _check_values(values: Array, X: Any, given: Any) -> None:
-    if values.dtype in _NATIVE and values.flags.carray and are_within(values, LARGEST_VALUE):
-        return
     if values.dtype.kind != "f" or values.size == 0:
         return
     if max(-float(values.min()), float(values.max())) <= LARGEST_VALUE:

@@ -11,6 +11,7 @@ from .._core.jit import Array
 from .._engine.recipes import MAX_NARROW_WIDTH
 from .._input.feedback import Feedback
 from .._input.rows import is_frame
+from .._input.tables import without_gaps
 from .._input.validation import check_features
 from .._input.weights import self_normalised
 from .._kernel import KernelBanditClassifier
@@ -22,7 +23,7 @@ _ENOUGH_MATCHES = 30
 def read_features(X: Any) -> Any:
     """Return X as a matrix for the reward model."""
     try:
-        rows = check_features(BaseEstimator(), X, reset=True)
+        rows = without_gaps(check_features(BaseEstimator(), X, reset=True))
     except (TypeError, ValueError) as error:
         raise ValueError(
             'method="dr" needs numeric features or a DataFrame for its reward model. Put the '

@@ -119,6 +119,8 @@ class TeachingClassifier(BaseBanditClassifier):
 class PlainEngine:
     """Does the work of `skbandit._engine.engine.Engine` row by row, through a learner's hooks."""
 
+    takes_gaps = False
+
     def __init__(self, learner: TeachingClassifier, draws: Draws) -> None:
         self.learner, self.draws, self.learnt = learner, draws, LearntRows.new()
         self.deciding = threading.Lock()

@@ -56,6 +56,9 @@ class Blend(NamedTuple):
         n_classes = self.n_classes + len(places)
         return self._replace(model=self.model.with_classes(places), n_classes=n_classes)
 
+    def takes_gaps(self) -> bool:
+        return self.model.takes_gaps()
+
     def scratch_size(self) -> int:
         return self.model.scratch_size() + 2 * self.n_classes
 

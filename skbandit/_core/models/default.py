@@ -20,13 +20,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..gaps import filled
 from ..jit import Array, compiled, implements, records, subroutine
 from ..numerics import argmax, copy, fill, sigmoid, softmax
 from ..parts import part
 from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
 from ..rows import DenseRow, Row, Rows, ScaledRow, densify, dot, get_row
 from ..sample import wrong_pull
-from ..scalers import CENTRE, Scaler, observe, scale
+from ..scalers import CENTRE, FILL, Scaler, observe, scale, standardise
 from ..simd import padded
 from . import (
     expected_reward,
@@ -121,10 +122,13 @@ class Default(NamedTuple):
             reach,
         )
 
+    def takes_gaps(self) -> bool:
+        return True
+
     def scratch_size(self) -> int:
         parts = self.scaler, self.local, self.narrow, self.neighbours, self.regressions
         emphasised = 2 * padded(len(self.scaler.centred)) * has_memory(self.neighbours)
-        per_class = 4 * len(self.centroids.counts)
+        per_class = 5 * len(self.centroids.counts)
         return sum(padded(part.scratch_size()) for part in parts) + emphasised + per_class
 
     def coefficients(self) -> Array:
@@ -168,18 +172,26 @@ def _rows(model: Default, work: Work) -> tuple[Array, Array, Array]:
 
 @compiled
 def _terms(work: Work) -> tuple[Array, Array, Array, Array, Array]:
-    """Return where the three terms, the kernel's bonus and spare room lie."""
+    """Return where the three terms, the kernel's bonus and the softmax regression's room lie."""
     K, a = len(work.proba), work.hidden
-    return a[:K], a[K : 2 * K], a[2 * K : 3 * K], a[3 * K : 4 * K], a[4 * K :]
+    return a[:K], a[K : 2 * K], a[2 * K : 3 * K], a[3 * K : 4 * K], a[5 * K :]
+
+
+@compiled
+def _aside(model: Default, work: Work) -> tuple[Array, Array]:
+    """Return where the classifier's own logits are kept, and the regressions' room."""
+    K, n_inputs = len(work.proba), model.narrow.weights.shape[1]
+    return work.hidden[4 * K : 5 * K], work.hidden[5 * K + n_inputs :]
 
 
 @compiled
 def _centre(model: Default, row: Row, work: Work) -> None:
     """Write the columns that the kernel reads, less their centres, to their place."""
     x, centre = _rows(model, work)[0], model.scaler.columns[CENTRE]
+    fills = model.scaler.columns[FILL]
     densify(row, work.features[: len(x)])
     for j in range(len(x)):
-        x[j] = min(max(work.features[j] - centre[j], -_LARGEST_SINGLE), _LARGEST_SINGLE)
+        x[j] = standardise(filled(work.features[j], fills[j]) - centre[j], 1.0, _LARGEST_SINGLE)
 
 
 @implements(look_ahead, Default)
@@ -202,7 +214,7 @@ def _forward(model: Default, row: Row, work: Work) -> None:
 @subroutine
 def _decide(model: Default, row: ScaledRow, work: Work) -> None:
     (x, z, single), local, regressions = _rows(model, work), model.local, model.regressions
-    _, _, estimates, bonus, spare = _terms(work)
+    (_, _, estimates, bonus, _), (logits, spare) = _terms(work), _aside(model, work)
     if is_on(local):
         found = findings(local, work.single)
         if work.ahead < 0:
@@ -215,9 +227,12 @@ def _decide(model: Default, row: ScaledRow, work: Work) -> None:
     if not work.general:
         _classify(model, row, z, work)
     if work.general or regressions_choose(model.verdict[0]):
+        # Beliefs that no pull tests go astray, so the regressions also get half a say in them.
+        copy(work.decision, logits)
         for k in range(len(bonus)):
             logit = advantage(regressions, k, row, estimates[k] * work.general)
-            work.decision[k] = logit if work.general else work.decision[k]
+            log_reward = np.log(sigmoid(regressions.state[0].b + logit))
+            work.decision[k] = logit if work.general else (logits[k] + log_reward) / 2
             work.upper[k] = logit + uncertainty(regressions, k, row, spare)
             work.upper[k] += max(regressions.state[0].c, 0.0) * bonus[k]
     softmax(work.decision, 1.0, work.proba)
@@ -292,9 +307,11 @@ def _update(model: Default, row: Row, work: Work, feedback: Round) -> None:
 @subroutine
 def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
     (x, z, single), kept, verdict = _rows(model, work), model.local.prototypes, model.verdict[0]
-    _, _, estimates, _, spare = _terms(work)
+    estimates, (logits, spare) = _terms(work)[KERNEL], _aside(model, work)
     arm, reward = feedback.arm, feedback.reward
     general = work.general or 0 < reward < 1
+    if not general and regressions_choose(verdict):  # the classifier learns from its own errors
+        softmax(logits, 1.0, work.proba)
     if general:
         verdict.outcome = GENERAL
     elif verdict.outcome == OPEN:

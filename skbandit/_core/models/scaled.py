@@ -15,6 +15,9 @@ class Scaled(NamedTuple):
     scaler: Scaler
     model: Any
 
+    def takes_gaps(self) -> bool:
+        return True
+
     def scratch_size(self) -> int:
         return max(self.scaler.scratch_size(), self.model.scratch_size())
 
