@@ -127,7 +127,7 @@ def test_gaps_that_tell_the_class_are_learnt_from(n_classes):
 @every_model
 def test_gaps_give_one_result_in_any_calls(name):
     X, y = blobs(300)
-    frame = pd.DataFrame(X).mask(X > X[0].max())  # a gap in the first row could be text
+    frame = pd.DataFrame(X).mask(X[0].max() < X)  # a gap in the first row could be text
     whole, parts = (make(name, classes=range(3)) for _ in range(2))
     for rows in np.split(np.arange(300), [1, 2, 70]):
         parts = pickle.loads(pickle.dumps(parts.partial_fit(frame.iloc[rows], y[rows])))

@@ -67,7 +67,7 @@ def _tag(key: Any) -> Any:
 
 @compiled
 def expect(learnt: LearntRows, row_key: int) -> None:
-    """Fetch the row's slot early. Waiting for it would take a fifth of a Banditron's round."""
+    """Fetch the row's slot early. Waiting for it would take a tenth of a Banditron's round."""
     prefetch(learnt.slots, row_key & (len(learnt.slots) - 1))
 
 

@@ -170,10 +170,10 @@ def _spread_out(rows: SparseRows, lines: Array, table: Array) -> None:
 
 def tabulate(scaler: Scaler, width: int) -> tuple[Array, Array]:
     """Return the sample's first ``width`` columns, scaled but without the gain, and outcomes."""
-    rows, labels = scaler.sample.read()
-    table = np.empty((len(labels), width), np.float32)
+    rows, outcomes = scaler.sample.read()
+    table = np.empty((len(outcomes), width), np.float32)
     _tabulate(rows, scaler.columns, np.empty(width), table)
-    return table, labels
+    return table, outcomes
 
 
 @entry_point

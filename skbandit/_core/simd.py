@@ -105,9 +105,8 @@ def prefetch(typing: Any, array: Any, i: Any) -> Any:
         address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         operands = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read data, and keep it near
         kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), operands
-        )
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, operands)
 
     return types.void(array, types.intp), generate
 

@@ -27,5 +27,5 @@ def bin_of(score: float) -> int:
 
 @compiled
 def _leading_bits(value: float, least: float, n_dropped: int) -> int:
-    above = bits_of(min(max(value, least), _MOST)) - bits_of(least)
+    above = bits_of(min(value, _MOST) if value > least else least) - bits_of(least)
     return int(np.int64(np.uint64(above) >> np.uint64(n_dropped)))
