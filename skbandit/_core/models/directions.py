@@ -24,7 +24,7 @@ _BEYOND_CHANCE = 2
 # Classes are compared once there are two labelled rows for each, and so many more.
 _SPARE_ROWS = 8
 # The principal directions come from the latest rows that hold so many values, to bound the time.
-_MOST_VALUES = 2**20
+_MOST_VALUES = 2**19
 
 
 def column_weights(table: Array, labels: Array) -> Array:

@@ -28,6 +28,11 @@ _LARGE = 2**18
 _MOST_RELEARNT = 256
 
 
+@compiled
+def _is_large(scaler: Scaler, width: int) -> bool:
+    return bool((scaler.sample.state[0].end - scaler.sample.state[0].first) * width > _LARGE)
+
+
 def rescale(model: Any, scaling: Scaling, scratch: Scratch) -> None:
     """Install new scales, and start on the metric."""
     kept, local = model.local.prototypes, model.local
@@ -50,7 +55,7 @@ def _rescale(
     install(scaler, scaling)
     rounds, held = scaler.state[0].rounds, scaler.sample.state[0]
     if raw.shape[2]:
-        progress[0].step, progress[0].due = 0, rounds
+        progress[0].step, progress[0].due = 0, rounds + _is_large(scaler, raw.shape[2])
     # The first scales are rough. While the sample holds every round, these parts start afresh.
     if held.end - held.first < rounds:
         return
@@ -97,7 +102,7 @@ def advance(local: Local, scaler: Scaler, scratch: Scratch) -> None:
     (n_dims, width), progress = local.projection.shape, local.progress
     K = len(local.prototypes.size)
     step, rounds = int(progress["step"][0]), scaler.state["rounds"][0]
-    is_large = len(scaler.sample.rounds()) * width > _LARGE
+    is_large = _is_large(scaler, width)
     if step < N_STEPS:
         (table, labels), draft = tabulate(scaler, width), local.draft
         old = local.projection[: n_dims - is_on_sphere(local.prototypes.kernel)]
