@@ -17,7 +17,7 @@ from ._engine.external import External, Precomputed, check_probabilities
 from ._engine.recipes import Recipe, Setting
 from ._input.labels import Encoder
 from ._input.rows import as_array, count_rows
-from ._input.validation import check_number, check_option, is_auto
+from ._input.validation import check_idle, check_number, check_option, is_auto
 from ._policies import NAMED
 from .base import BaseBanditClassifier
 
@@ -134,15 +134,15 @@ class BanditConformalClassifier(BaseBanditClassifier):
         if not is_auto(self.eta_model):
             rate = check_number(self.eta_model, "eta_model", 0, np.inf, "neither")
         if self._is_external():
-            self._check_idle("eta_model", "prior", "ridge", "bandwidth")
+            check_idle(self, "model", "eta_model", "prior", "ridge", "bandwidth")
             return self._external_recipe(setting)
         if check_option(name, "model", _MODELS) == "auto" and rate is not None:
             name = "neural" if setting.n_leading <= _WIDEST_FOR_NETWORK else "linear"
         if name in ("auto", "kernel"):
-            self._check_idle("eta_model")
+            check_idle(self, "model", "eta_model")
             kernel = CAUCHY if name == "kernel" else None
             return recipes.default(setting, kernel, None, self.ridge, self.bandwidth)
-        self._check_idle("ridge", "bandwidth")
+        check_idle(self, "model", "ridge", "bandwidth")
         if name == "neural":
             return recipes.neural(setting, rate)
         return recipes.linear(setting, rate) if rate else recipes.default(setting, LINEAR)
@@ -154,14 +154,6 @@ class BanditConformalClassifier(BaseBanditClassifier):
         check_methods(self.model, "model", learns=not is_frozen(self.model))
         reader = External.new(self.model, setting.classes, setting.seed)
         return Recipe(reader, Given(), uses_prior=not is_frozen(self.model))
-
-    def _check_idle(self, *names: str) -> None:
-        for name in names:
-            if not (is_auto(value := getattr(self, name)) or (name == "prior" and value is None)):
-                raise ValueError(
-                    f"{name}={value!r} would have no effect with model={self.model!r}. Leave it "
-                    "out, or choose another model."
-                )
 
     def _policy(self) -> Any:
         if is_auto(self.policy) and self._is_external() and self._starts_from() is None:

@@ -9,7 +9,7 @@ from ._docs import documented
 from ._engine import recipes
 from ._engine.recipes import Recipe, Setting
 from ._input.feedback import check_right_or_wrong
-from ._input.validation import check_option, is_auto
+from ._input.validation import check_idle, check_option, is_auto
 from .base import BaseBanditClassifier
 
 MAX_SUPPORT_VECTORS = 20_000
@@ -124,7 +124,7 @@ class KernelBanditClassifier(BaseBanditClassifier):
     def _recipe(self, setting: Setting) -> Recipe:
         kernel, size = _KERNELS[check_option(self.kernel, "kernel", _KERNELS)], self._size()
         if self.algorithm == "idpk":
-            self._check_idle("ridge", "bandwidth", why='algorithm="idpk"')
+            check_idle(self, "algorithm", "ridge", "bandwidth")
             kernel = kernels.VOVK if self.kernel == "auto" else kernel
             exact = self.n_components is None
             return recipes.idpk(
@@ -133,16 +133,9 @@ class KernelBanditClassifier(BaseBanditClassifier):
         if self.n_components is None:
             raise ValueError('n_components=None is the exact form of algorithm="idpk".')
         if self.kernel == "linear":
-            self._check_idle("n_components", "ridge", "bandwidth", why='kernel="linear"')
+            check_idle(self, "kernel", "n_components", "ridge", "bandwidth")
         chosen, watch = None if self.kernel == "auto" else kernel, self.rewards == "auto"
         return recipes.default(setting, chosen, size, self.ridge, self.bandwidth, watch)
-
-    def _check_idle(self, *names: str, why: str) -> None:
-        for name in names:
-            if not is_auto(value := getattr(self, name)):
-                raise ValueError(
-                    f'{name}={value!r} would have no effect with {why}. Leave it at "auto".'
-                )
 
     def _size(self) -> int | None:
         size: Any = self.n_components

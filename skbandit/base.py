@@ -20,21 +20,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._core import loops
 from ._core.jit import Array
-from ._core.loops import Logged
 from ._core.round import WARM_UP
 from ._docs import documented
-from ._engine import assembly, saving, served
-from ._engine.blocks import NO_MASK, NO_PRIOR, NO_VALUES, Contexts, build
+from ._engine import assembly, saving
+from ._engine.blocks import Contexts, build
 from ._engine.buffers import new_simulation
-from ._engine.classifiers import PriorAnswers, is_frozen, log_prior
+from ._engine.classifiers import is_frozen
 from ._engine.concurrency import Draws, Lock, seed_of
 from ._engine.engine import Engine
+from ._engine.intake import Intake, plain_log
 from ._engine.recipes import Recipe, Setting
 from ._engine.single import SingleRounds
 from ._input import tables
-from ._input.allowed import check_allowed, check_choices_allowed
 from ._input.feedback import Feedback, check_paired, check_right_or_wrong, one_round
-from ._input.labels import Encoder, check_classes, check_labels, check_spellings, distinct, union
+from ._input.labels import Encoder, check_classes, check_labels, distinct, union
 from ._input.logs import Log
 from ._input.rows import as_array, count_rows
 from ._input.validation import check_features, check_flag, check_number
@@ -90,10 +89,9 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     classes_: Array
     _lock: Lock
     _engine: Engine
-    _encoder: Encoder
+    _intake: Intake
     _built_with: dict[str, Any]
     _prior: Any = None
-    _answers: PriorAnswers
     _named: Any = None  # the classes in the order in which the user named them
     _changed = False
     _single: SingleRounds | None = None
@@ -168,7 +166,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
                     raise ValueError("arm is another name for y: pass one of them.")
                 arm = y if arm is None else arm
                 if started and classes is None and allowed is None:
-                    pulled = one_round(X, self._encoder.positions, arm, reward, propensity)
+                    pulled = one_round(X, self._intake.encoder.positions, arm, reward, propensity)
                     if pulled is not None:
                         self._learn_one(X, pulled)
                         return self
@@ -200,8 +198,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             contexts, codes = self._read_labelled(X, y)
             order = self._order(len(codes), self.shuffle)
             table = np.column_stack([codes[order], np.ones((len(codes), 2)), codes[order]])
-            log = Logged(table, NO_MASK, NO_VALUES, served.NO_RECORDS)
-            self._running().learn(contexts, log, WARM_UP, order)
+            self._running().learn(contexts, plain_log(table), WARM_UP, order)
         return self
 
     def add_classes(self: Self, labels: Any) -> Self:
@@ -223,11 +220,11 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         with self._lock:
             engine = self._running()
             labels = np.atleast_1d(as_array(list(labels) if isinstance(labels, set) else labels))
-            new = labels[self._encoder.match(labels) < 0]
+            new = labels[self._intake.encoder.match(labels) < 0]
             if len(new):
                 classes = check_classes(union(self.classes_, new), named=True)
                 engine.add_classes(classes, np.searchsorted(self.classes_, distinct(new)))
-                self._set_classes(classes)
+                self._adopt(classes, engine)
                 self._retune()
         return self
 
@@ -493,8 +490,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _learn_one(self, X: Any, pulled: tuple[int, float, float]) -> None:
         if (single := self._single) and single.takes(X):
             return single.learn(*pulled)
-        log = Logged(np.array([[*pulled, -1.0]]), NO_MASK, NO_VALUES, served.NO_RECORDS)
-        self._running().learn(self._contexts(X, self._check_X(X, False), is_log=True), log)
+        contexts = self._intake.contexts(X, self._check_X(X, False), is_log=True)
+        self._running().learn(contexts, plain_log(np.array([[*pulled, -1.0]])))
 
     def _decide(self, X: Any, allowed: Any, max_size: int | None, records: Any) -> Any:
         """Pull, or with a ``max_size`` offer. A learner that has not started starts here."""
@@ -502,10 +499,9 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             if "_engine" in self.__dict__:
                 if max_size is not None:
                     self._check_has_sets()
-                contexts = self._contexts(X, self._check_X(X, False), allowed)
+                contexts = self._intake.contexts(X, self._check_X(X, False), allowed)
                 choice, propensity = self._engine.decide(contexts, max_size, records)
-                if self._prior is not None and len(choice) == 1:
-                    self._answers.keep(contexts.features, contexts.prior)
+                self._intake.note_decision(contexts)
                 return self.classes_[choice] if max_size is None else choice, propensity
         with self._lock, nullcontext() if "_engine" in self.__dict__ else self._starting():
             if "_engine" not in self.__dict__:
@@ -521,7 +517,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             needs_nothing = with_sets or what == loops.ARM_PROBABILITIES
             owner = self._or_blank(X) if needs_nothing or self._starts_from() is not None else self
             engine = owner._fitted()
-            contexts = owner._contexts(X, owner._check_X(X, False), allowed)
+            contexts = owner._intake.contexts(X, owner._check_X(X, False), allowed)
             if with_sets:
                 owner._check_has_sets()
                 if advice := owner._advice():
@@ -568,26 +564,18 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _check_X(self, X: Any, reset: bool) -> Any:
         return check_features(self, X, reset)
 
-    def _contexts(self, X: Any, rows: Any, allowed: Any = None, is_log: bool = False) -> Contexts:
-        """Return ``rows``, the checked X, with what else the engine needs to know of them."""
-        if rows is not X and not self._engine.takes_gaps:  # only a table has gaps
-            rows = tables.without_gaps(rows)
-        if allowed is None and self._prior is None:
-            return build(Contexts, (rows, NO_PRIOR, NO_MASK))
-        n, mask, prior = count_rows(rows), NO_MASK, NO_PRIOR
-        if allowed is not None and n:
-            mask = check_allowed(allowed, X, n, self._encoder, self._named)
-        if self._prior is not None and n:
-            kept = self._answers.take(rows) if is_log and n == 1 else None
-            prior = log_prior(self._prior, X, self._encoder) if kept is None else kept
-        return Contexts(rows, prior, mask)
-
     def _learn(
         self, X: Any, y: Any, classes: Any = None, allowed: Any = None, shuffle: bool = False
     ) -> None:
         """Check all of the input, and only then learn from it."""
         if isinstance(y, Log):
-            contexts, log = self._read_log(X, y, classes, allowed)
+            rows = self._check_X(X, "_engine" not in self.__dict__)
+            check_paired(X, count_rows(rows), y)
+            self._agree_on_classes(rows, classes, y.classes)
+            contexts, log = self._intake.rounds(X, rows, y, allowed)
+            self._check_rewards(log.table[:, 1])
+            if log.shown.size:
+                self._check_takes_shortlists()
             self._running().learn(contexts, log)
         elif allowed is None:
             contexts, codes = self._read_labelled(X, y, classes)
@@ -600,23 +588,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         rows = self._check_X(X, "_engine" not in self.__dict__)
         labels = check_labels(y, X, count_rows(rows))
         self._agree_on_classes(rows, classes, labels)
-        return self._contexts(X, rows), self._encoder.encode(labels, "label")
-
-    def _read_log(self, X: Any, log: Log, classes: Any, allowed: Any) -> tuple[Contexts, Logged]:
-        rows = self._check_X(X, "_engine" not in self.__dict__)
-        check_paired(X, count_rows(rows), log)
-        self._agree_on_classes(rows, classes, log.classes)
-        table, shown, propensity, texts = log.encode(self._encoder)
-        self._check_rewards(table[:, 1])
-        if len(shown):
-            self._check_takes_shortlists()
-        else:
-            shown, propensity = NO_MASK, NO_VALUES
-        contexts = self._contexts(X, rows, allowed, is_log=True)
-        if contexts.allowed.size:
-            check_choices_allowed(contexts.allowed, table[:, 0].astype(np.intp), shown)
-        records = served.NO_RECORDS if texts is None else self._engine.read_served(texts, table)
-        return contexts, Logged(table, shown, propensity, records)
+        return self._intake.contexts(X, rows), self._intake.encoder.encode(labels, "label")
 
     def _check_rewards(self, reward: Array) -> None:
         check_right_or_wrong(reward, f"{type(self).__name__} needs")
@@ -625,12 +597,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         if "_engine" not in self.__dict__:
             self._begin(rows, classes, seen)
         if classes is not None:
-            codes = self._encoder.find(check_classes(classes, named=True))
-            if len(codes) != len(self.classes_) or codes.min() < 0:
-                raise ValueError(
-                    f"classes={classes!r} is not the same as the known classes "
-                    f"{self.classes_.tolist()}. {self._encoder.advice}"
-                )
+            self._intake.check_same_classes(classes)
 
     def _order(self, n_rows: int, shuffle: bool) -> Array:
         if not shuffle:
@@ -661,8 +628,8 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
                 "classes=[...], or fit it first."
             )
         check_flag(self.shuffle, "shuffle")
-        self._set_classes(check_classes(found, named=self._named is not None))
-        self._start(rows, seed_of(self.random_state))
+        self.classes_ = check_classes(found, named=self._named is not None)
+        self._adopt(self.classes_, self._start(rows, seed_of(self.random_state)))
         self._built_with = self.get_params(deep=False)
         self._retune()
 
@@ -671,27 +638,22 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         return getattr(self, "prior", None)
 
     def _default_classes(self, rows: Any, seen: Array | None) -> Any:
-        if (start := self._starts_from()) is None:
-            return seen
-        known = check_classes(assembly.fitted_classes(start), named=True)
-        if seen is None:
-            return known
-        check_spellings(distinct(seen), known)
-        return union(known, seen)
+        return assembly.known_classes(self._starts_from(), seen)
 
-    def _set_classes(self, classes: Array) -> None:
-        can_grow = hasattr(self, "add_classes")
-        advice = _ADD_CLASSES if can_grow else "Name them all at the start, with classes=[...]."
-        encoder = Encoder(classes, advice)
-        self.__dict__.update(classes_=classes, _encoder=encoder, _answers=PriorAnswers())
-
-    def _start(self, rows: Any, seed: int) -> None:
-        """Check the parameters, and create the state of a learner that knows nothing."""
-        self._prior = assembly.prior_of(self._starts_from(), self._encoder)
+    def _start(self, rows: Any, seed: int) -> Any:
+        """Check the parameters, and return the engine of a learner that knows nothing."""
+        prior = assembly.prior_of(self._starts_from(), self.classes_)
         n_features, n_leading = (*getattr(rows, "shape", ()), 0, 0)[1], tables.n_leading(self, rows)
         recipe = self._recipe(Setting(self.classes_, n_features, rows, seed, n_leading))
-        self._prior = self._prior if recipe.uses_prior else None
-        self._engine = assembly.new_engine(self, recipe, seed, self._prior is not None)
+        self._prior = prior if recipe.uses_prior else None
+        return assembly.new_engine(self, recipe, seed, self._prior is not None)
+
+    def _adopt(self, classes: Array, engine: Engine) -> None:
+        """Take the classes and the engine, in one statement that no interrupt can split."""
+        can_grow = hasattr(self, "add_classes")
+        advice = _ADD_CLASSES if can_grow else "Name them all at the start, with classes=[...]."
+        intake = Intake(engine, Encoder(classes, advice), self._named, self._prior)
+        self.__dict__.update(classes_=classes, _engine=engine, _intake=intake)
 
     def _retune(self) -> None:
         """Pass on the parameters that may change in mid-stream, and refuse other changes."""
@@ -735,7 +697,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock.reading:
-            passing = ("_lock", "_encoder", "_answers", "_changed", "_single")
+            passing = ("_lock", "_intake", "_changed", "_single")
             state = {name: value for name, value in self.__dict__.items() if name not in passing}
             return self._saved(state) if "_engine" in state else state
 
@@ -743,10 +705,10 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         defaults = saving.default_parameters(type(self))
         self.__dict__.update(defaults | state)
         if "classes_" in state:
-            self._set_classes(np.array(self.classes_))
             self.__dict__.setdefault("_named", self.classes)
             self._built_with = defaults | state.get("_built_with", self.get_params(deep=False))
-            self._engine, self._changed = self._loaded(state), True
+            self._adopt(np.array(self.classes_), self._loaded(state))
+            self._changed = True
 
     def _saved(self, state: dict[str, Any]) -> dict[str, Any]:
         return state | {"_engine": saving.save(self._engine)}

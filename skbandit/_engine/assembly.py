@@ -15,7 +15,7 @@ from .._core.pending import Pending
 from .._core.policies import Policy
 from .._core.replays import LearntRows
 from .._core.statistics import CoverageStatistics
-from .._input.labels import Encoder
+from .._input.labels import Encoder, check_classes, check_spellings, distinct, union
 from .._input.validation import check_flag, check_option, is_auto
 from .._policies import aim_of, alpha_of, checked_policy, make_calibrator, make_policy
 from ..scores import make_score, with_range
@@ -79,7 +79,7 @@ def _check_unchanged(estimator: Any, built_with: dict[str, Any]) -> None:
             )
 
 
-def fitted_classes(classifier: Any) -> Array:
+def _fitted_classes(classifier: Any) -> Array:
     check_methods(classifier, "prior", learns=False)
     classes = classes_of(classifier)
     if classes is None:
@@ -90,11 +90,22 @@ def fitted_classes(classifier: Any) -> Array:
     return classes
 
 
-def prior_of(classifier: Any, encoder: Encoder) -> Any:
+def known_classes(classifier: Any, seen: Array | None) -> Any:
+    """Return the classes ``seen`` in the first rows, with those of a classifier to start from."""
+    if classifier is None:
+        return seen
+    known = check_classes(_fitted_classes(classifier), named=True)
+    if seen is None:
+        return known
+    check_spellings(distinct(seen), known)
+    return union(known, seen)
+
+
+def prior_of(classifier: Any, classes: Array) -> Any:
     """Return the classifier that a learner starts from, safe from its owner's later fits."""
     if classifier is None:
         return None
-    encoder.encode(fitted_classes(classifier), "class of the model")
+    Encoder(classes).encode(_fitted_classes(classifier), "class of the model")
     return classifier if is_frozen(classifier) else copy.deepcopy(classifier)
 
 

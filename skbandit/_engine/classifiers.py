@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from collections import OrderedDict
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from .readers import numeric_keys
 
 _OUTPUTS = ("predict_proba", "decision_function", "predict")
 _LEAST_PROBABILITY = 1e-30  # keeps logarithms finite in single precision
-_ANSWERS_KEPT = 1024
 
 
 def check_methods(classifier: Any, name: str, learns: bool) -> None:
@@ -118,24 +116,6 @@ def log_prior(prior: Any, X: Any, encoder: Encoder) -> Array:
         proba = check_finite(probabilities(prior, take_rows(X, part), encoder, 1 / K), prior)
         logs[part] = np.log(np.maximum(proba, _LEAST_PROBABILITY))
     return logs
-
-
-class PriorAnswers:
-    """The prior's answers for rows that were decided singly, kept until their feedback comes.
-
-    For one row, a scikit-learn classifier takes many times as long as the rest of the round.
-    """
-
-    def __init__(self) -> None:
-        self._by_key: OrderedDict[int, Array] = OrderedDict()
-
-    def keep(self, row: Any, logs: Array) -> None:
-        self._by_key[keys_of(row).item()] = logs
-        if len(self._by_key) > _ANSWERS_KEPT:
-            self._by_key.popitem(last=False)
-
-    def take(self, row: Any) -> Array | None:
-        return self._by_key.pop(keys_of(row).item(), None)
 
 
 def train(classifier: Any, method: str, X: Any, y: Array, weights: Array, classes: Array) -> None:

@@ -13,10 +13,10 @@ from .._core.jit import Array
 from .._core.round import STREAM
 from .._core.rows import are_within
 from .._input.validation import LARGEST_VALUE
-from .blocks import NO_MASK, NO_VALUES, Contexts
+from .blocks import Contexts
 from .engine import Engine
+from .intake import plain_log
 from .readers import Reader
-from .served import NO_RECORDS
 
 
 class SingleRounds:
@@ -25,7 +25,7 @@ class SingleRounds:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.row = engine, np.zeros((1, engine.reader.width))
         self.block = engine.block(Contexts(self.row), None, True, True)
-        self.log = loops.Logged(np.full((1, 4), -1.0), NO_MASK, NO_VALUES, NO_RECORDS)
+        self.log = plain_log(np.full((1, 4), -1.0))
 
     @classmethod
     def of(cls, engine: Engine) -> "SingleRounds | None":

@@ -42,6 +42,16 @@ def check_flag(value: Any, name: str) -> bool:
     return bool(check_scalar(value, name, (bool, np.bool_)))
 
 
+def check_idle(estimator: Any, choice: str, *names: str) -> None:
+    """Refuse a value for any of the parameters ``names``, which that of ``choice`` makes idle."""
+    for name in names:
+        if not (is_auto(value := getattr(estimator, name)) or (name == "prior" and value is None)):
+            raise ValueError(
+                f"{name}={value!r} would have no effect with {choice}="
+                f"{getattr(estimator, choice)!r}. Leave it out, or choose another {choice}."
+            )
+
+
 def check_size(n_bytes: int, advice: str) -> None:
     if n_bytes > MAX_BYTES:
         raise ValueError(

@@ -176,7 +176,7 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         with ExitStack() as stack:
             progress = self._progress(len(index), stack)
             if compiled:
-                learner._running().play(learner._contexts(given, rows), run, progress)
+                learner._running().play(learner._intake.contexts(given, rows), run, progress)
                 run = run._replace(thresholds=learner._shown_thresholds(run.thresholds))
             else:
                 run = play_by_hand(learner, given, answers, run, progress)

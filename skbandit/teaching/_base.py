@@ -46,6 +46,7 @@ class TeachingClassifier(BaseBanditClassifier):
     predict_reward = absent()
     predict_set = absent()
     warm_up = absent()
+    _engine: Any
     _width: int
     _rng: np.random.Generator
     _recipe = _policy = None  # type: ignore[assignment]
@@ -78,10 +79,10 @@ class TeachingClassifier(BaseBanditClassifier):
         """Learn from a labelled row that has been pulled for. The label only decides the reward."""
         self._update(seen, arm, float(arm == label), propensity)
 
-    def _start(self, rows: Any, seed: int) -> None:
+    def _start(self, rows: Any, seed: int) -> Any:
         self.__dict__.update(n_rounds_=0, _width=rows.shape[1], _rng=np.random.default_rng(seed))
         self._reset()
-        self._engine: Any = PlainEngine(self, Draws(seed, self.random_state is not None))
+        return PlainEngine(self, Draws(seed, self.random_state is not None))
 
     def _retune(self) -> None:
         self._changed = False  # the hooks read the parameters as they are
