@@ -1,4 +1,4 @@
-"""Coverage of the default thresholds: other levels, held-out rows, late feedback and drift.
+"""Coverage of the default thresholds: other levels, held-out rows, late feedback, drift and masks.
 
 Each cell is the coverage, then that of the worst class, then the mean set size. Held out,
 it also has the number of single runs with a class below 0.90.
@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import scipy.sparse as sp
 from joblib import Parallel, delayed
+from sklearn.base import clone
 from streams import SHORT, STREAMS, header, line, load, parser
 
 from skbandit import (
@@ -65,6 +66,38 @@ def blur(X, y, rng):
     return 0.6 * X + 0.4 * X[rng.permutation(len(y))], y
 
 
+def noisy(learner):
+    """Play a stream in which 30% of the labels were replaced by those of random rows."""
+
+    def run(X, y, seed):
+        rng = np.random.default_rng(seed)
+        y = np.where(rng.random(len(y)) < 0.3, rng.permutation(y), y)
+        return online(learner)(X, y, seed)
+
+    return run
+
+
+def masked(learner, holds_the_class):
+    """Bar each class of a row with the chance 1/2, and measure the rows whose own was allowed."""
+
+    def run(X, y, seed):
+        rng, rows = np.random.default_rng(seed), np.arange(len(y))
+        allowed, sets = rng.random((len(y), y.max() + 1)) < 0.5, []
+        allowed[rows, y] |= holds_the_class | ~allowed.any(axis=1)
+        clf = clone(learner).set_params(classes=np.unique(y), random_state=seed)
+        order = rng.permutation(rows)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for i in np.array_split(order, len(y) // 20):
+                sets.append(clf.predict_set(X[i], allowed=allowed[i]))
+                arm, propensity = clf.pull(X[i], allowed=allowed[i])
+                clf.partial_fit(X[i], arm, arm == y[i], propensity, allowed=allowed[i])
+        counted = allowed[order, y[order]] & (rows >= len(y) // 2)
+        return measures(y[order][counted], np.vstack(sets)[counted])
+
+    return run
+
+
 PER_CLASS = {
     "Level 0.95": online(BanditConformalClassifier()),
     **{
@@ -82,11 +115,17 @@ OTHERS = {
     "Banditron, marginal": online(BanditronClassifier()),
     "Banditron, per class": online(BanditronClassifier(coverage="class")),
 }
+MARGINAL = {
+    "Kernel, noisy labels": noisy(KernelBanditClassifier()),
+    "Conformal, noisy labels": noisy(BanditConformalClassifier(coverage="marginal")),
+    "Kernel, masks that hold the class": masked(KernelBanditClassifier(), True),
+    "Kernel, random masks": masked(KernelBanditClassifier(), False),
+}
 
 
 def main():
     args = parser(__doc__, 10, STREAMS + SHORT).parse_args()
-    for table in (PER_CLASS, OTHERS):
+    for table in (PER_CLASS, OTHERS, MARGINAL):
         header("Stream", *table)
         for name in args.streams:
             X, y = load(args.folder, name)

@@ -538,7 +538,7 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
         return advice_on(self._engine.learner, self.confidence_level)
 
     def _check_has_sets(self) -> None:
-        if self._fitted().learner.rewards.state["general"][0]:
+        if self._fitted().learner.counters["general"][0]:
             raise ValueError(
                 "Prediction sets need rewards that are right or wrong, with exactly one right "
                 "class. This learner's lie between 0 and 1, or any number of arms may earn them, "

@@ -18,6 +18,7 @@ from skbandit._core import numerics
 from skbandit._core.models import kernels
 from skbandit._core.rows import DenseRow, multiply
 from skbandit._core.simd import SIMD_WIDTH
+from skbandit.datasets import load_pendigits
 
 scaling_models = pytest.mark.parametrize("name", ["kernel", "linear", "neural", "idpk"])
 
@@ -233,6 +234,40 @@ def test_hard_labels_are_not_taken_for_clicks(trouble, n_classes):
         y = np.where(rng.random(8000) < (trouble == "label noise") * 0.5, y, rng.permutation(y))
     clf = make("kernel", shuffle=False).fit(X, y)
     assert_allclose(clf.predict_reward(X).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("lag", [0, 6])
+def test_feedback_that_comes_in_the_order_of_its_rewards_proves_no_clicks(first, lag):
+    X, y = blobs(4000, 5, noise=0.25)
+    clf, late = make("kernel", classes=range(5)), []
+    for rows in np.split(np.arange(4000), range(600, 4000, 100)):
+        arm, propensity = clf.pull(X[rows])
+        log = Feedback(arm, arm == y[rows], propensity)
+        early = log.reward == first
+        late.append((X[rows[~early]], log[~early]))
+        clf.partial_fit(X[rows[early]], log[early]).predict_set(X[:1])
+        if len(late) > lag:
+            clf.partial_fit(*late.pop(0))
+    assert clf.predict_set(X)[np.arange(4000), y].mean() > 0.95
+    assert clf.score(X, y) > 0.95
+
+
+def test_a_log_sorted_by_reward_proves_no_clicks():
+    X, y = blobs(4000, 5, noise=0.25)
+    log = uniform_log(y[:1000])
+    order = np.argsort(-log.reward, kind="stable")
+    clf = make("kernel").fit(X[order], log[order]).partial_fit(X[1000:], y[1000:])
+    assert clf.predict_set(X)[np.arange(4000), y].mean() > 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_general_rewards_recover_from_a_sorted_start(seed):
+    X, y = load_pendigits(return_X_y=True)
+    log = uniform_log(y[:1000], seed)
+    order = np.argsort(-log.reward, kind="stable")
+    clf = make("kernel", rewards="general", random_state=seed).fit(X[order], log[order])
+    assert clf.partial_fit(X[1000:5000], y[1000:5000]).score(X[5000:], y[5000:]) > 0.9
 
 
 def test_graded_rewards_need_not_be_linear():

@@ -198,3 +198,10 @@ def test_sets_cover_while_it_is_open_whether_rewards_are_labels():
     frame = pd.DataFrame({"kind": np.array(list("abcd"))[kind]})
     runs = [BanditSimulator(KernelBanditClassifier(), random_state=s) for s in range(6)]
     assert min(run.fit(frame, labels).history_[4000:].coverage[-1] for run in runs) > 0.92
+
+
+@pytest.mark.parametrize("make", [KernelBanditClassifier, BanditConformalClassifier])
+def test_marginal_sets_cover_labels_that_are_often_random(make):
+    rng = np.random.default_rng(0)
+    y = np.where(rng.random(len(Y)) < 0.3, rng.permutation(Y), Y)
+    assert mean(ends(make(coverage="marginal"), RAW, y), "coverage") > 0.935

@@ -81,7 +81,7 @@ def mean_estimates(rng, chances, floor, masked, is_shortlist):
         width, weight = K * is_shortlist, 1 / chances[arm] if arm >= 0 else 1.0
         feedback = Round(
             arm, float(tried[y]), weight, label, tried[:width], chances[:width],
-            allowed[: K * masked], served, STREAM,
+            allowed[: K * masked], served, STREAM, 0.0,
         )  # fmt: skip
         miss = estimate_miss(feedback, gather(feedback, Overlap.new(K), floor))
         assert abs(miss.value - 0.05 * miss.allowed) <= 1 + 1 / floor + 1e-6
@@ -224,6 +224,22 @@ def test_under_masks_coverage_is_conditional_on_the_class_being_allowed(coverage
     assert sets[10_000:].sum(axis=1).mean() < 2
     lower, upper = clf.coverage_report().overall_interval
     assert lower <= truth <= upper
+
+
+@pytest.mark.parametrize("is_telling", [True, False])
+def test_marginal_shortlists_cover_whether_or_not_masks_hold_the_true_class(is_telling):
+    proba, y = stream(8000, signal=1.0)
+    clf, rows, sets = learner(coverage="marginal"), np.arange(8000), []
+    allowed = np.random.default_rng(1).random(proba.shape) < 0.5
+    allowed[rows, y] |= is_telling
+    allowed[~allowed.any(axis=1), 0] = True
+    for i in np.split(rows, 80):
+        sets.append(clf.predict_set(proba[i], allowed=allowed[i]))
+        shown, chances = clf.offer(proba[i], allowed=allowed[i])
+        picked = np.where(shown[rows[:100], y[i]], y[i], None)
+        clf.partial_fit(proba[i], ShortlistFeedback(shown, picked, chances), allowed=allowed[i])
+    counted = allowed[rows, y] & (rows >= 4000)
+    assert 0.935 < np.vstack(sets)[rows, y][counted].mean() < 0.985
 
 
 def test_two_classes_need_no_exploring():

@@ -209,6 +209,12 @@ def test_free_text_counts_as_words():
     assert clf.predict(new).tolist() == [0, 1]
 
 
+def test_vowel_signs_do_not_split_words():
+    frame = pd.DataFrame({"text": ["मेरा कार्ड चोरी हो गया है", "कल से चोरी हुए पैसे"]})
+    first, second = encoded(frame)[:, 1:] != 0
+    assert (first.sum(), second.sum(), (first & second).sum()) == (6, 5, 1)
+
+
 def mistakes(X, y, name="kernel"):
     runs = [BanditSimulator(make(name, random_state=s), random_state=s) for s in range(3)]
     return np.mean([run.fit(X, y).history_.mistake_rate[-1] for run in runs])

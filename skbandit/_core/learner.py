@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 from .calibrators import calibrate, ties_left_out
-from .evidence import belief, estimate_miss, gather, was_tried
+from .errors import ERROR_FIELDS, track_errors
+from .evidence import estimate_miss, gather
 from .jit import Array, compiled, records
 from .memory import memory
-from .models import exploration_wanted, update
-from .models.rewards import Rewards, is_general, observe_reward
-from .numerics import GUESSES, PULLS, argmax, mix, uniform
+from .models import exploration_wanted, has_seen_general_rewards, update
+from .numerics import GUESSES, PULLS, mix, uniform
 from .parts import part
 from .policies import Policy, arm_probabilities, draw, set_rates, shortlist
 from .round import STREAM, Round, Work, best_allowed
@@ -25,7 +25,6 @@ class Learner(NamedTuple):
     """All that a learner has learnt."""
 
     model: Any
-    rewards: Rewards
     policy: Policy
     score: Score
     calibrator: Any
@@ -46,10 +45,15 @@ class Learner(NamedTuple):
         return learner
 
 
-def new_counters() -> Array:
-    """Return the count of rounds, the means of `_track_errors`, and what `set_rates` derives."""
-    rates = ("floor", "epsilon", "blind", "waiting", "distrust", "need")
-    return records(1, "rounds", "checked", "accuracy", "confident", "bias", *rates)
+def new_counters(general: bool) -> Array:
+    """Return the count of rounds, the model's errors, and what `set_rates` derives.
+
+    Rewards are ``general`` while no single class is right. Once ``graded``, they stay so.
+    """
+    rates = ("floor", "epsilon", "blind", "waiting", "need")
+    counters = records(1, "rounds", "general", "graded", *ERROR_FIELDS, *rates)
+    counters["general"] = counters["graded"] = general
+    return counters
 
 
 @compiled
@@ -111,39 +115,20 @@ def offer(
 @compiled
 def learn(learner: Learner, row: Row, work: Work, feedback: Round) -> None:
     """Learn from a round whose row `forward` has just been run on."""
-    counters, calibrator = learner.counters[0], learner.calibrator
-    observe_reward(learner.rewards, learner.model, feedback)
-    if not is_general(learner.rewards):
+    counters, calibrator, n_classes = learner.counters[0], learner.calibrator, len(work.proba)
+    if 0 < feedback.reward < 1:
+        counters.graded = 1.0
+    if not (work.general or counters.graded):
         evidence = gather(feedback, learner.statistics.overlap, counters.floor)
         miss = estimate_miss(feedback, evidence)
-        calibrate(calibrator, feedback, evidence, miss, counters.distrust)
+        calibrate(calibrator, feedback, evidence, miss, counters)
         if feedback.kind == STREAM:
             enter(learner.statistics, feedback, evidence, miss)
-            _track_errors(counters, feedback, len(work.proba), calibrator.alpha)
+            track_errors(counters, feedback, memory(counters.rounds, n_classes, calibrator.alpha))
     update(learner.model, row, work, feedback)
+    counters.general = counters.graded or has_seen_general_rewards(learner.model)
     counters.rounds += 1
     if int(counters.rounds) % _RATES_PERIOD == 0:
-        n_classes = len(work.proba)
         set_rates(learner.policy, counters, n_classes, calibrator.alpha, calibrator.by_class)
         wanted = min(exploration_wanted(learner.model), learner.policy.most)
         counters.epsilon = max(counters.epsilon, wanted)
-
-
-@compiled
-def _track_errors(counters: Any, feedback: Round, n_classes: int, alpha: float) -> None:
-    """Track how often the model's best class is right, and the model's bias.
-
-    That is its belief minus the reward, where it expects to be right. A bias of either sign
-    shows that the true class often lies where the model does not foresee.
-    """
-    span = memory(counters.rounds, n_classes, alpha)
-    best = argmax(feedback.served.proba)
-    if was_tried(feedback, best):
-        counters.checked += 1
-        is_right = feedback.label == best
-        counters.accuracy += (is_right - counters.accuracy) / min(counters.checked, span)
-    expected = belief(feedback)
-    if expected > 0.5:
-        counters.confident += 1
-        span = min(counters.confident, span)
-        counters.bias += (expected - feedback.reward - counters.bias) / span

@@ -6,9 +6,8 @@ from .calibrators import report_experts
 from .jit import Array, compiled, entry_point, inline
 from .learner import Learner, learn, make_set, offer, pull, weigh_arms
 from .models import expected_reward, forward, look_ahead
-from .models.rewards import is_general
 from .numerics import copy, mix
-from .pending import Pending, keep, pull_key, shortlist_key, take, take_pull
+from .pending import Pending, awaited, keep_round, take_round
 from .replays import ANY_FEEDBACK, LearntRows, expect, is_replay
 from .round import (
     AHEAD,
@@ -88,7 +87,7 @@ def _open(
     learner: Learner, block: Block, i: int, keyed: bool, ahead: int, scratch: Scratch
 ) -> tuple[Any, Any]:
     """Return row ``i`` and its workspace."""
-    row, general = get_row(block.rows, i), is_general(learner.rewards)
+    row, general = get_row(block.rows, i), learner.counters[0].general > 0
     key = block.keys[i] if len(block.keys) else fingerprint(row) if keyed else 0
     prior, allowed, policy = _line(block.prior, i), _line(block.allowed, i), _line(block.policy, i)
     return row, carve(scratch, key, ahead, prior, allowed, policy, general)
@@ -102,13 +101,6 @@ def _next_draw(draws: Array, work: Work) -> int:
     """
     draws[1] += 1
     return work.key + draws[1]
-
-
-@compiled
-def _find(pending: Pending, work: Work, arm: int, propensity: float, shown: Array) -> int:
-    if len(shown):
-        return take(pending, shortlist_key(pending, work.key, shown))
-    return take_pull(pending, work.key, arm, propensity)
 
 
 @entry_point
@@ -150,7 +142,7 @@ def pull_rows(
         make_set(learner, _line(block.scores, i), work)
         arm[i] = pull(learner, work, draws[0], _next_draw(draws, work))
         propensity[i] = work.arm_probabilities[arm[i]]
-        keep(pending, pull_key(pending, work.key, arm[i], propensity[i]), work.served)
+        keep_round(pending, work, arm[i], work.allowed[:0])
 
 
 @entry_point
@@ -165,7 +157,7 @@ def offer_rows(
         make_set(learner, _line(block.scores, i), work)
         offer(learner, work, max_size, draws[0], _next_draw(draws, work), shown[i])
         copy(work.arm_probabilities, propensity[i])
-        keep(pending, shortlist_key(pending, work.key, shown[i]), work.served)
+        keep_round(pending, work, -1, shown[i])
 
 
 @entry_point
@@ -186,7 +178,7 @@ def learn_rows(
         told, n_shown = int(log.table[i, 3]), len(work.proba) * (arm < 0)
         shown, propensities = _line(log.shown, i)[:n_shown], _line(log.propensity, i)[:n_shown]
 
-        slot = _find(pending, work, arm, propensity, shown) if kind == STREAM else -1
+        slot = take_round(pending, work.key, arm, propensity, shown) if kind == STREAM else -1
         served, is_own = pending.served[slot] if slot >= 0 else _line(log.served, i), True
         if served.size == 0 or served[0, 0] < 0:
             if i > 0 and block.scores.size:
@@ -196,7 +188,7 @@ def learn_rows(
         replayed = is_replay(learnt, work.key, _feedback_key(pending, arm, reward), slot >= 0)
         feedback = make_round(
             arm, reward, propensity, told, shown, propensities, work.allowed, served, is_own,
-            REPLAY if replayed else kind,
+            REPLAY if replayed else kind, awaited(pending),
         )  # fmt: skip
         learn(learner, row, work, feedback)
     return len(log.table)
@@ -243,16 +235,14 @@ def play_rows(
         arm, reward, propensity = run.arm[t], run.reward[t], run.propensity[t]
         lost = len(run.lost) > 0 and run.lost[t]
         if deciding and not instant:
-            if len(shown) and not lost:
-                keep(pending, shortlist_key(pending, work.key, shown), work.served)
-            elif not lost:
-                keep(pending, pull_key(pending, work.key, arm, propensity), work.served)
+            if not lost:
+                keep_round(pending, work, arm, shown)
             continue
         heard += 1
         if lost:
             continue
 
-        slot = -1 if instant else _find(pending, work, arm, propensity, shown)
+        slot = -1 if instant else take_round(pending, work.key, arm, propensity, shown)
         served, is_own = pending.served[slot] if slot >= 0 else work.served, instant or slot >= 0
         key = _feedback_key(pending, -1 if len(shown) else arm, reward)
         key = key if run.is_traffic else ANY_FEEDBACK
@@ -260,7 +250,7 @@ def play_rows(
         is_told = (len(run.corrected) > 0 and run.corrected[t]) or (len(shown) > 0 and reward > 0)
         feedback = make_round(
             arm, reward, propensity, run.label[t] if is_told else -1, shown, propensities,
-            work.allowed, served, is_own, REPLAY if replayed else STREAM,
+            work.allowed, served, is_own, REPLAY if replayed else STREAM, awaited(pending),
         )  # fmt: skip
         learn(learner, row, work, feedback)
     return heard, decided

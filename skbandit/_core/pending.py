@@ -12,15 +12,17 @@ import numpy as np
 from .jit import Array, compiled, entry_point
 from .numerics import copy, mix
 from .parts import part
-from .round import N_SERVED
+from .round import N_SERVED, Work, uniform_part
 
 # The table stops growing at either size. It then forgets the older half of its records.
 MOST_RECORDS, MOST_BYTES = 2**17, 2**27
 _FIRST_RECORDS = 16
 # Propensities are matched in steps of 1 / this, so a log may round them to three decimals.
 _STEPS = 1000
-# The columns of `Pending.links`. Its last line holds the counts `USED` and `WAITING`.
-KEY, NEXT, HEAD = range(3)
+# The columns of `Pending.links`. Its last line holds the counts `USED` and `WAITING`, and the sum
+# of UNIFORM. That is each pull's `uniform_part`, in steps so that the sum stays exact.
+KEY, NEXT, HEAD, UNIFORM = range(4)
+_UNIFORM_STEPS = 2**30
 USED, WAITING = range(2)
 # The column that a class gets in a record from before it was added.
 NEW_CLASS = np.eye(N_SERVED, 1)
@@ -40,7 +42,7 @@ class Pending(NamedTuple):
     @classmethod
     def new(cls, n_classes: int) -> "Pending":
         served = np.zeros((0, N_SERVED, n_classes))
-        return cls.load(np.zeros(0, np.int64), served, np.arange(n_classes))
+        return cls.load(np.zeros((0, 2), np.int64), served, np.arange(n_classes))
 
     def largest(self) -> int:
         """Return the greatest number of records, which is a power of two."""
@@ -64,24 +66,25 @@ class Pending(NamedTuple):
 
     def save(self) -> dict[str, Any]:
         waiting = np.flatnonzero(self.links[: self.links[-1, USED], KEY] >= 0)
-        return {"keys": self.links[waiting, KEY], "served": self.served[waiting], "ids": self.ids}
+        keys = self.links[waiting[:, None], [KEY, UNIFORM]]
+        return {"keys": keys, "served": self.served[waiting], "ids": self.ids}
 
     @classmethod
     def load(cls, keys: Array, served: Array, ids: Array, n_more: int = 0) -> "Pending":
         size = 1 << (max(2 * len(keys), 2 * n_more, _FIRST_RECORDS) - 1).bit_length()
-        table = cls(np.zeros((size, *served.shape[1:])), np.zeros((size + 1, 3), np.int64), ids)
+        table = cls(np.zeros((size, *served.shape[1:])), np.zeros((size + 1, 4), np.int64), ids)
         if len(keys):
             _keep_all(table, keys, served)
         return table
 
 
 @compiled
-def pull_key(pending: Pending, row_key: int, arm: int, propensity: float) -> int:
+def _pull_key(pending: Pending, row_key: int, arm: int, propensity: float) -> int:
     return mix(row_key, pending.ids[arm] * (_STEPS + 2) + round(propensity * _STEPS) + 1)
 
 
 @compiled
-def shortlist_key(pending: Pending, row_key: int, shown: Array) -> int:
+def _shortlist_key(pending: Pending, row_key: int, shown: Array) -> int:
     key = mix(row_key, 0)
     for k in range(len(shown)):
         key = mix(key, pending.ids[k]) if shown[k] else key
@@ -89,14 +92,33 @@ def shortlist_key(pending: Pending, row_key: int, shown: Array) -> int:
 
 
 @compiled
-def keep(pending: Pending, key: int, served: Array) -> None:
+def keep(pending: Pending, key: int, served: Array, uniform: float) -> None:
     """Add a record. There must be room for it."""
     links, bucket = pending.links, key & (len(pending.served) - 1)
     slot = links[-1, USED]
     links[slot, KEY], links[slot, NEXT], links[bucket, HEAD] = key, links[bucket, HEAD], slot + 1
     links[-1, USED] += 1
     links[-1, WAITING] += 1
+    links[slot, UNIFORM] = uniform * _UNIFORM_STEPS
+    links[-1, UNIFORM] += links[slot, UNIFORM]
     copy(served.reshape(-1), pending.served[slot].reshape(-1))
+
+
+@compiled
+def keep_round(pending: Pending, work: Work, arm: int, shown: Array) -> None:
+    """Add the record of the shortlist ``shown``, or if that is empty of a pull of ``arm``."""
+    if len(shown):
+        key, uniform = _shortlist_key(pending, work.key, shown), 0.0
+    else:
+        propensity = work.arm_probabilities[arm]
+        key = _pull_key(pending, work.key, arm, propensity)
+        uniform = uniform_part(work.arm_probabilities, propensity)
+    keep(pending, key, work.served, uniform)
+
+
+@compiled
+def awaited(pending: Pending) -> float:
+    return pending.links[-1, UNIFORM] / _UNIFORM_STEPS
 
 
 @compiled
@@ -108,6 +130,7 @@ def take(pending: Pending, key: int) -> int:
         if links[slot, KEY] == key:
             links[line, column], links[slot, KEY] = links[slot, NEXT], -1
             links[-1, WAITING] -= 1
+            links[-1, UNIFORM] -= links[slot, UNIFORM]
             links[-1, USED] *= links[-1, WAITING] > 0  # an empty table starts over
             return slot
         line, column = slot, NEXT
@@ -115,12 +138,14 @@ def take(pending: Pending, key: int) -> int:
 
 
 @compiled
-def take_pull(pending: Pending, row_key: int, arm: int, propensity: float) -> int:
-    """Like `take`, for a pull whose logged propensity may have been rounded a step away."""
+def take_round(pending: Pending, row_key: int, arm: int, propensity: float, shown: Array) -> int:
+    """Like `take`, for a round. A logged propensity may have been rounded a step away."""
+    if len(shown):
+        return take(pending, _shortlist_key(pending, row_key, shown))
     for step in (0, 1, -1):
         if pending.links[-1, WAITING]:
             rounded = max(propensity + step / _STEPS, 0.0)
-            slot = take(pending, pull_key(pending, row_key, arm, rounded))
+            slot = take(pending, _pull_key(pending, row_key, arm, rounded))
             if slot >= 0:
                 return slot
     return -1
@@ -129,4 +154,4 @@ def take_pull(pending: Pending, row_key: int, arm: int, propensity: float) -> in
 @entry_point
 def _keep_all(pending: Pending, keys: Array, served: Array) -> None:
     for i in range(len(keys)):
-        keep(pending, keys[i], served[i])
+        keep(pending, keys[i, 0], served[i], keys[i, 1] / _UNIFORM_STEPS)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .calibrators.bins import BINS_PER_DOUBLING, N_BINS, bin_of
+from .errors import judge_errors
 from .evidence import is_allowed, is_full
 from .jit import Array, compiled, entry_point
 from .numerics import argmax, copy, fill, is_flat
@@ -49,16 +50,15 @@ def first_paying_round(n_classes: int, alpha: float) -> float:
 
 @entry_point
 def set_rates(policy: Policy, rates: Any, n_classes: int, alpha: float, by_class: bool) -> None:
-    """Derive the rates of exploration from the rounds, and the model's accuracy and bias.
+    """Derive the rates of exploration from the rounds, and the model's errors.
 
     ``floor`` is the least chance that earns an arm full trust, and ``epsilon`` the uniform
     share. For sets per class, ``blind`` is the larger uniform share that finds the misses
-    which the model does not foresee. ``distrust`` is the size of the bias, less what is too small
-    to threaten the level. ``need`` scales all exploring for marginal sets: from 0, while the best
-    class alone would cover, to 1.
+    which the model does not foresee. ``need`` scales all exploring for marginal sets: from 0,
+    while the best class alone would cover, to 1.
     """
     t, start = rates.rounds + 1, first_paying_round(n_classes, alpha)
-    rates.distrust = max(abs(rates.bias) - alpha / 2, 0.0)
+    judge_errors(rates, alpha)
     share = min(alpha, 1 / np.sqrt(t))
     rates.floor = (min(max(share, alpha * start / t), 0.5) if by_class else share) / n_classes
     epsilon = (policy.scale / t) ** policy.power if policy.scale else alpha * share

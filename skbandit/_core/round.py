@@ -49,6 +49,7 @@ class Round(NamedTuple):
     allowed: Array  # a mask; empty if every arm was allowed
     served: Served
     kind: int
+    awaited: float  # the sum of `uniform_part` over the pulls whose feedback is still to come
 
 
 class Work(NamedTuple):
@@ -108,9 +109,18 @@ def importance_weight(propensity: Any, n_classes: int) -> Any:
 
 
 @compiled
+def uniform_part(chances: Array, propensity: float) -> float:
+    """Return the chance that a pull came from the share of ``chances`` that all arms have."""
+    least = propensity
+    for chance in chances:
+        least = chance if chance < least else least
+    return least / propensity
+
+
+@compiled
 def make_round(
     arm: int, reward: float, propensity: float, told: int, shown: Array, propensities: Array,
-    allowed: Array, served: Array, is_own: bool, kind: int,
+    allowed: Array, served: Array, is_own: bool, kind: int, awaited: float,
 ) -> Round:  # fmt: skip
     """Return the record of a round. ``is_own`` says that ``served`` is from its decision."""
     if len(shown):
@@ -119,7 +129,7 @@ def make_round(
     n_classes, label = served.shape[1], arm if reward == 1 else told
     record = Served(served[0], served[1], served[2], served[3][: n_classes * is_own])
     weight = importance_weight(propensity, n_classes)
-    return Round(arm, reward, weight, label, shown, propensities, allowed, record, kind)
+    return Round(arm, reward, weight, label, shown, propensities, allowed, record, kind, awaited)
 
 
 @compiled
@@ -149,10 +159,10 @@ def is_ruled_out(feedback: Round, k: int) -> bool:
 @compiled
 def by_elimination(feedback: Round) -> Round:
     """Return the round with the label that a wrong pull between two classes implies."""
-    arm, reward, weight, label, shown, propensity, allowed, served, kind = feedback
+    arm, reward, weight, label, shown, propensity, allowed, served, kind, awaited = feedback
     if len(served.proba) == 2 and label < 0 <= arm:
         label = 1 - arm
-    return Round(arm, reward, weight, label, shown, propensity, allowed, served, kind)
+    return Round(arm, reward, weight, label, shown, propensity, allowed, served, kind, awaited)
 
 
 @compiled

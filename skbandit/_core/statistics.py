@@ -112,7 +112,7 @@ def _enter_all(
         copy(sets[i], served[0])
         feedback = make_round(
             arm, reward, chance, told, shown[line][:width], propensity[line][:width], shown[0][:0],
-            served, False, STREAM,
+            served, False, STREAM, 0.0,
         )  # fmt: skip
         evidence = gather(feedback, statistics.overlap, LEAST_PROPENSITY)
         enter(statistics, feedback, evidence, estimate_miss(feedback, evidence))

@@ -10,7 +10,6 @@ from sklearn.exceptions import NotFittedError
 from .._core.jit import Array
 from .._core.learner import Learner, new_counters
 from .._core.models.blend import Blend
-from .._core.models.rewards import Rewards
 from .._core.pending import Pending
 from .._core.policies import Policy
 from .._core.replays import LearntRows
@@ -26,6 +25,7 @@ from .recipes import Recipe
 
 # Parameters that may change in mid-stream, and those that the learner does not depend on.
 _TUNABLE = ("allow_empty", "confidence_level", "exploration", "exploration_budget", "policy")
+_REWARDS = ("auto", "label", "general")
 _PASSING = ("classes", "n_jobs", "random_state", "shuffle")
 
 
@@ -38,12 +38,11 @@ def new_engine(estimator: Any, recipe: Recipe, seed: int, has_prior: bool) -> En
         score = with_range(score, function, K)
     learner = Learner(
         model=Blend.new(recipe.model, K) if has_prior else recipe.model,
-        rewards=Rewards.new(check_option(rewards, "rewards", ("auto", "label", "general"))),
         calibrator=make_calibrator(estimator.eta_threshold, estimator.coverage, alpha, K),
         policy=_policy(estimator, alpha),
         score=score,
         statistics=CoverageStatistics.new(K),
-        counters=new_counters(),
+        counters=new_counters(check_option(rewards, "rewards", _REWARDS) == "general"),
         allow_empty=False,
         seed=seed,
     )

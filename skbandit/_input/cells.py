@@ -47,7 +47,9 @@ _CACHED, _SHORT = 2**14, 64
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,20}(\.\d*)?|\.\d+)(e[-+]?0?\d|e-\d+)?", re.IGNORECASE)
 _STYLED_NUMBER = re.compile(r"[-+(]?[$€£]? ?-?\d{1,20}([.,'\s]\d+){0,6}\)?\s?[$€£%]?")
-_WORD = re.compile(r"\w\w+")
+# Indian and other scripts write vowels as marks, which ``\w`` leaves out.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+_WORD = re.compile(rf"\w[\w{_MARKS}]+")
 _NUMBERS = (float, int, np.integer, np.floating, np.bool_, Decimal, Fraction)
 _PADDING = string.whitespace + "\0\u200b\ufeff"
 _FLAGS = {"true": 1.0, "false": 0.0}
@@ -122,7 +124,8 @@ def _of_text(text: str, column: int, n_columns: int) -> Features:
     words = _WORD.findall(folded) or spaced
     weight, entries = max(len(words), _FULL_SENTENCE) ** -0.5, []
     for word in words:
-        place, sign = _hash(column, word[: _STEM if word.isalpha() else _SHORT], N_WORDS)
+        is_word = word.isalpha() or not word.isascii()  # a code counts in full
+        place, sign = _hash(column, word[: _STEM if is_word else _SHORT], N_WORDS)
         entries.append((n_columns + N_VALUES + place, sign * weight))
     if len(spaced) <= _LONGEST_NAME:
         name = text if len(text) <= _LONGEST_CODE else " ".join(spaced)

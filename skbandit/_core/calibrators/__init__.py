@@ -12,8 +12,8 @@ from ..round import Round
 
 
 @generic
-def calibrate(calibrator: Any, feedback: Round, evidence: Evidence, miss: Miss, bias: float) -> Any:
-    """Learn from one round, and what was served in it. ``bias`` is the size of the model's."""
+def calibrate(calibrator: Any, feedback: Round, evidence: Evidence, miss: Miss, rates: Any) -> Any:
+    """Learn from one round, and what was served in it. ``rates`` are from `set_rates`."""
 
 
 @generic

@@ -10,7 +10,7 @@ While the level is not positive the class is in every set, so the debt cannot gr
 proves the long-run coverage. The forecast makes the sets small, and right on short streams.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class Debt(NamedTuple):
 
 
 @implements(calibrate, Debt)
-def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, bias: float) -> None:
+def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, rates: Any) -> None:
     clock, is_stream = debt.clock[0], feedback.kind == STREAM
     if feedback.kind == REPLAY:
         return
@@ -102,7 +102,7 @@ def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, bias
         return
     clock.age += 1
     span = memory(clock.age, len(debt.queues), debt.alpha)
-    add_round(debt.forecast, feedback, evidence, bias, span, debt.spare.reshape(-1))
+    add_round(debt.forecast, feedback, evidence, rates, span, debt.spare.reshape(-1))
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
         if is_surprised_more(debt.cusum, surprised, 1 / min(clock.age, span)):

@@ -1,6 +1,6 @@
 """Algorithms 1 and 2 of Wang and Qiao (2024): gradient steps on the check loss."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class QuantileDescent(NamedTuple):
 
 @implements(calibrate, QuantileDescent)
 def _calibrate(
-    steps: QuantileDescent, feedback: Round, evidence: Evidence, miss: Miss, bias: float
+    steps: QuantileDescent, feedback: Round, evidence: Evidence, miss: Miss, rates: Any
 ) -> None:
     arm = max(feedback.arm, 0)  # with no arm, Delta is 0 for all
     delta, score = label_estimate(feedback), feedback.served.scores[arm]

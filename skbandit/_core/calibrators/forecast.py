@@ -24,10 +24,11 @@ PRIOR = 4.0
 CLASS_PRIOR = 2.0
 # The forecast adds so many standard errors, times the share of it that no exploring has checked.
 CAUTION = 0.6
-# This share of the best class's errors is spread evenly, since no model foresees them all. Single
-# pulls among many classes leave whole regions of a few unexplored, so for sets per class it is
-# at least the second number for each class beyond two, up to three quarters.
-STRAY, STRAY_PER_CLASS = 0.12, 0.03
+# This share of the best class's errors is spread evenly, since no model foresees them all. For
+# marginal sets it is at least the model's ``noise``. Single pulls among many classes leave whole
+# regions of a few unexplored, so per class it is at least the second number for each class beyond
+# two, up to the third.
+STRAY, STRAY_PER_CLASS, MOST_STRAY = 0.12, 0.03, 0.75
 # For speed, bins are passed over until they hold one in so many of the misses still allowed.
 _STEPS = 32
 _TINY = 1e-100
@@ -71,13 +72,13 @@ class Forecast(NamedTuple):
 
 @compiled
 def add_round(
-    forecast: Forecast, feedback: Round, evidence: Evidence, bias: float, memory: float,
+    forecast: Forecast, feedback: Round, evidence: Evidence, rates: Any, memory: float,
     spare: Array,
 ) -> None:  # fmt: skip
     """Let the earlier rounds fade over ``memory`` rounds, and add this one."""
     scale, found = forecast.scale[0], evidence.found
     scale.unit *= 1 + 1 / memory
-    scale.bias = bias
+    scale.bias = rates.distrust
     scale.total += scale.unit
     scale.squares += scale.unit * scale.unit
     if found >= 0:
@@ -89,7 +90,7 @@ def add_round(
     else:
         n_classes = len(evidence.chances)
         shares, places = spare[:n_classes], spare[n_classes:].view(np.int64)
-        _share_out(feedback, len(forecast.bins), shares)
+        _share_out(feedback, len(forecast.bins) > 1, rates, shares)
         for k in range(n_classes):
             places[k] = bin_of(feedback.served.scores[k])
         _add_hidden(forecast, feedback, evidence, shares, places)
@@ -98,23 +99,29 @@ def add_round(
 
 
 @compiled
-def _share_out(feedback: Round, n_groups: int, shares: Array) -> None:
-    """Write q, which is positive for just the allowed classes that were not tried."""
+def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> None:
+    """Write q, which is positive for just the allowed classes that were not tried.
+
+    The barred classes' part is left out, or handed to the others as far as masks are telling.
+    """
     proba, total, n_left = feedback.served.proba, 0.0, 0.0
     for k in range(len(shares)):
         is_left = 0.0 if was_tried(feedback, k) else 1.0
         shares[k] = is_left * (proba[k] + _TINY)
         total, n_left = total + shares[k], n_left + is_left
-    bunched = STRAY_PER_CLASS * (n_groups - 2) * (len(feedback.shown) == 0)
-    best, stray = argmax(proba), min(max(STRAY, bunched), 0.75)
+    bunched = min(STRAY_PER_CLASS * (len(shares) - 2) * (len(feedback.shown) == 0), MOST_STRAY)
+    best, stray = argmax(proba), max(STRAY, bunched if by_class else rates.noise)
     total = max(total, _TINY)
     of_best, by_model = shares[best] / total, (1 - stray) / total
     evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1.0)
     for k in range(len(shares)):
         shares[k] = by_model * shares[k] + evenly if shares[k] else 0.0
-    shares[best] = of_best
+    shares[best], total = of_best, _TINY
     for k in range(len(feedback.allowed)):
         shares[k] *= feedback.allowed[k]
+        total += shares[k]
+    for k in range(len(feedback.allowed)):
+        shares[k] *= 1 - rates.telling + rates.telling / total
 
 
 @compiled

@@ -48,7 +48,17 @@ from .prototypes import remember
 from .regressions import Regressions, advantage, regress, uncertainty
 from .search import Search, favour_next_arm, hold_back_added
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
-from .verdict import GENERAL, LABEL, OPEN, new_verdict, regressions_choose, uniform_share, weigh
+from .verdict import (
+    GENERAL,
+    LABEL,
+    OPEN,
+    PROVED,
+    new_verdict,
+    regressions_choose,
+    review,
+    uniform_share,
+    weigh,
+)
 
 CLOSENESS, SOUGHT, KERNEL = range(3)
 # a starts at this multiple of log K and b at log K, since a logit must outweigh K - 1 others.
@@ -135,7 +145,7 @@ class Default(NamedTuple):
         """Return a row of weights per class, the intercept first, if the model is linear."""
         if is_on(self.local) or has_memory(self.neighbours):
             raise AttributeError("A model that compares rows has no coefficients.")
-        if self.verdict["outcome"][0] == GENERAL:
+        if self.verdict["outcome"][0] >= GENERAL:
             weights = np.c_[self.regressions.intercepts, self.regressions.weights]
         else:
             a, b, _ = self.terms["weight"]
@@ -231,10 +241,11 @@ def _decide(model: Default, row: ScaledRow, work: Work) -> None:
         copy(work.decision, logits)
         for k in range(len(bonus)):
             logit = advantage(regressions, k, row, estimates[k] * work.general)
-            log_reward = np.log(sigmoid(regressions.state[0].b + logit))
-            work.decision[k] = logit if work.general else (logits[k] + log_reward) / 2
+            work.decision[k] = logit
+            if not work.general:
+                work.decision[k] = (logits[k] + np.log(sigmoid(regressions.state[0].b + logit))) / 2
             work.upper[k] = logit + uncertainty(regressions, k, row, spare)
-            work.upper[k] += max(regressions.state[0].c, 0.0) * bonus[k]
+            work.upper[k] += regressions.state[0].c * bonus[k]
     softmax(work.decision, 1.0, work.proba)
 
 
@@ -312,7 +323,9 @@ def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
     general = work.general or 0 < reward < 1
     if not general and regressions_choose(verdict):  # the classifier learns from its own errors
         softmax(logits, 1.0, work.proba)
-    if general:
+    if verdict.outcome == PROVED and arm >= 0:
+        review(verdict, feedback)
+    elif general:
         verdict.outcome = GENERAL
     elif verdict.outcome == OPEN:
         _judge(model, row, work, feedback)
@@ -413,4 +426,4 @@ def _exploration_wanted(model: Default) -> float:
 
 @implements(has_seen_general_rewards, Default)
 def _has_seen_general_rewards(model: Default) -> bool:
-    return model.verdict[0].outcome == GENERAL
+    return model.verdict[0].outcome == PROVED

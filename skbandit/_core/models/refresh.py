@@ -92,7 +92,9 @@ def _regress_again(scaler: Scaler, narrow: SoftmaxRegression, double: Array, sin
     for i in range(int(scaler.state[0].rounds)):
         row, outcome = early_row(scaler.sample, i)
         arm, label = max(wrong_pull(outcome), -1), max(outcome, -1)
-        feedback = make_round(arm, 0.0, 1.0, label, no_mask, none, no_mask, served, False, REPLAY)
+        feedback = make_round(
+            arm, 0.0, 1.0, label, no_mask, none, no_mask, served, False, REPLAY, 0.0
+        )
         regression_logits(narrow, scale(scaler, row, double, single), logits, spare)
         learn_round(narrow, logits, feedback, spare)
 

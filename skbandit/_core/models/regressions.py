@@ -122,7 +122,8 @@ def regress(
 
     h_own = h / (1 + h * own)
     state.b, state.b_precision = state.b + g * of_b, state.b_precision + h_own
-    state.c, state.c_precision = state.c + g * of_c, state.c_precision + h_own * estimate**2
+    state.c = max(state.c + g * of_c, 0.0)  # a negative c would favour the arms that fail
+    state.c_precision += h_own * estimate**2
     weights, explained = model.weights[arm], model.explained[arm]
     n = len(explained) - 1
     model.intercepts[arm] += g * gains[n]

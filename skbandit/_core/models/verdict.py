@@ -1,15 +1,16 @@
 """Whether exactly one arm pays in each round, judged from rewards that are all 0 or 1.
 
 If one does, an arm drawn uniformly pays with probability 1 / K, however hard, noisy or changing
-the labels are. The test bets against that on the uniform part of the policy. With f the least
-chance of any arm, and T the sum of the rewards that the arms' own regressions expect, a pull with
-the propensity p multiplies the capital by
+the labels are. Each pull counts by its `uniform_part`. With n the count of those that paid and m
+that of the others, the log likelihood ratio of T paying arms to one is
 
-    1 + (f / p) * (L - 1),   L = T if it paid, else (K - T) / (K - 1).
+    n log T + m log((K - T) / (K - 1)).
 
-With labels that factor has the mean 1, so the capital ever reaches c with a chance of 1 / c at
-most (Ville's inequality). Uniform pulls are dear, so more are asked for only while the regressions
-forecast the rewards better than the classifier does, and T is far from 1.
+Its largest value over T is the evidence for general rewards. That does not depend on the order of
+the feedback, which may follow the reward, and rounds that still wait count against it.
+
+Uniform pulls are dear, so more are asked for only while the arms' own regressions forecast the
+rewards better than the classifier does, and the sum T of their forecasts is far from 1.
 """
 
 from typing import Any
@@ -17,15 +18,18 @@ from typing import Any
 import numpy as np
 
 from ..jit import Array, compiled, records
-from ..round import Round
+from ..round import Round, uniform_part
 
-OPEN, LABEL, GENERAL = range(3)
-# The log capital that proves general rewards, and that below which no more pulls are asked for.
-_PROOF, _RUIN = 6.0, -2.0
+# Rewards are GENERAL if the user or a graded one said so, and PROVED if the test did.
+OPEN, LABEL, GENERAL, PROVED = range(4)
+# The evidence that proves general rewards, and that below which the proof is withdrawn.
+_PROOF, _WITHDRAWN = 7.0, 1.0
+# No more uniform pulls are asked for while the regressions' T has a log ratio below this.
+_REFUTED = -2.0
 # The regressions choose the arm while their forecasts lead by the first log likelihood ratio.
 # Once they trail by the second, the rewards are taken for labels, which ends the test's work.
 _AHEAD, _BEHIND = 10.0, -30.0
-# T is far from 1 beyond the first factor. No bet goes beyond the second, as T is rough.
+# T is far from 1 beyond the first factor. It is rough, and counts as at most the second.
 _FAR, _BOLDEST = 1.3, 2.5
 # T is a mean over about so many rounds.
 _MEMORY = 200.0
@@ -36,7 +40,7 @@ _LEAST_FORECAST = 0.005
 
 
 def new_verdict(is_open: bool) -> Array:
-    verdict = records(1, "outcome", "lead", "total", "capital", "suspicion")
+    verdict = records(1, "outcome", "lead", "total", "paid", "unpaid", "ratio", "suspicion")
     verdict["outcome"], verdict["total"] = OPEN if is_open else LABEL, 1.0
     return verdict
 
@@ -50,7 +54,7 @@ def regressions_choose(verdict: Any) -> bool:
 def uniform_share(verdict: Any) -> float:
     """Return the share of uniform pulls that the test asks for."""
     is_far = not 1 / _FAR < verdict.total < _FAR
-    if regressions_choose(verdict) and is_far and verdict.capital > _RUIN:
+    if regressions_choose(verdict) and is_far and verdict.ratio > _REFUTED:
         return min(_PROBING / np.sqrt(1 + verdict.suspicion), _MOST_PROBING)
     return 0.0
 
@@ -58,27 +62,54 @@ def uniform_share(verdict: Any) -> float:
 @compiled
 def weigh(verdict: Any, feedback: Round, proba: Array, expected: Array) -> None:
     """Hear a pull. ``proba`` and ``expected`` are the two forecasts of each arm's reward."""
-    arm, paid, K = feedback.arm, feedback.reward > 0, len(proba)
-    chances, total = feedback.served.arm_probabilities, 0.0
-    # Of another policy only the propensity is known, which tells enough if it is uniform.
-    least = 1 / K if len(chances) or abs(feedback.weight / K - 1) < _LEAST_FORECAST else 0.0
-    for chance in chances:
-        least = min(least, chance)
-    for is_allowed in feedback.allowed:
-        least *= is_allowed
-    bet = min(max(verdict.total, 1 / _BOLDEST), _BOLDEST, (K + 1) / 2)
-    ratio = bet if paid else (K - bet) / (K - 1)
-    verdict.capital += np.log(1 + min(least * feedback.weight, 1.0) * (ratio - 1))
-
+    arm, paid, K, total = feedback.arm, feedback.reward > 0, len(proba), 0.0
+    _count(verdict, feedback)
     verdict.lead += np.log(_likelihood(expected[arm], paid) / _likelihood(proba[arm], paid))
     verdict.suspicion += uniform_share(verdict) > 0
     for reward in expected:
         total += reward
     verdict.total += (total - verdict.total) / _MEMORY
-    if verdict.capital > _PROOF and verdict.lead > _AHEAD:
-        verdict.outcome = GENERAL
-    elif verdict.lead < _BEHIND:
+    if verdict.lead < _BEHIND:
         verdict.outcome = LABEL
+    elif verdict.lead > _AHEAD:
+        total = min(max(verdict.total, 1 / _BOLDEST), _BOLDEST, (K + 1) / 2)
+        verdict.ratio = _log_ratio(verdict.paid, verdict.unpaid, total, K)
+        if _evidence(verdict, feedback.awaited, K) > _PROOF:
+            verdict.outcome = PROVED
+
+
+@compiled
+def review(verdict: Any, feedback: Round) -> None:
+    """Hear a pull after the proof. A log that was sorted by reward undoes its own by its end."""
+    _count(verdict, feedback)
+    if _evidence(verdict, 0.0, len(feedback.served.proba)) < _WITHDRAWN:
+        verdict.outcome, verdict.lead = OPEN, 0.0
+
+
+@compiled
+def _count(verdict: Any, feedback: Round) -> None:
+    """Of another policy only the propensity is known, which tells enough if it is uniform."""
+    chances, K = feedback.served.arm_probabilities, len(feedback.served.proba)
+    part = 1.0 if abs(feedback.weight / K - 1) < _LEAST_FORECAST else 0.0
+    if len(chances):
+        part = uniform_part(chances, 1 / feedback.weight)
+    for is_allowed in feedback.allowed:
+        part *= is_allowed
+    verdict.paid += part * feedback.reward
+    verdict.unpaid += part * (1 - feedback.reward)
+
+
+@compiled
+def _evidence(verdict: Any, awaited: float, K: int) -> float:
+    """Return the largest log ratio, if the awaited pulls turn out as suits labels best."""
+    n = verdict.paid + verdict.unpaid + awaited
+    paid = min(max(n / K, verdict.paid), verdict.paid + awaited)
+    return _log_ratio(paid, n - paid, K * paid / n, K) if n else 0.0
+
+
+@compiled
+def _log_ratio(paid: float, unpaid: float, total: float, K: int) -> float:
+    return paid * np.log(max(total, 1e-9)) + unpaid * np.log(max(K - total, 1e-9) / (K - 1))
 
 
 @compiled

@@ -27,10 +27,14 @@ def convert(state: dict[str, Any], is_seeded: bool) -> dict[str, Any]:
     reader["tag"] = _READERS[reader.pop("part")]
     if "pending" in reader:
         reader["held"] = reader.pop("pending")
-    model, reader = convert_model(old, reader)
     learner = {name: old[name] for name in ("allow_empty", "seed")}
     return {
-        "learner": {"tag": "learner", **learner, **model, **convert_sets(old)},
+        "learner": {
+            "tag": "learner",
+            **learner,
+            "model": convert_model(old, reader),
+            **convert_sets(old),
+        },
         "reader": reader,
         "pending": to_plain(Pending.new(len(old["ledger"]["left_out"]))),
         "learnt": to_plain(LearntRows.new()),

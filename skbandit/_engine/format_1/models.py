@@ -30,16 +30,11 @@ _RIDGE = 0.15  # the only one that format 1 had
 _SETTLED = 1024
 
 
-def convert_model(old: State, reader: State) -> tuple[Any, Any]:
-    """Return the learner's model and rewards by name, and the reader that feeds them."""
-    graded = old["counters"]["graded"]
-    rewards = {"tag": "rewards", "state": {"tag": "records", "general": graded}}
-    if old["model"]["part"] in _CONVERTERS:
-        n_features = reader["n_features" if "n_features" in reader else "width"]
-        model = to_plain(_CONVERTERS[old["model"]["part"]](old, n_features))
-    else:
-        model = retag(old["model"], {}, {"records.mean": "typical"})
-    return {"model": model, "rewards": rewards}, reader
+def convert_model(old: State, reader: State) -> Any:
+    if old["model"]["part"] not in _CONVERTERS:
+        return retag(old["model"], {}, {"records.mean": "typical"})
+    n_features = reader["n_features" if "n_features" in reader else "width"]
+    return to_plain(_CONVERTERS[old["model"]["part"]](old, n_features))
 
 
 def _layer(old: State) -> Layer:

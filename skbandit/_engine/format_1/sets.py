@@ -18,7 +18,7 @@ _OLD_NEGATIVE_BINS, _OLD_FIRST_NEGATIVE = 128, 16
 
 def convert_sets(old: dict[str, Any]) -> dict[str, Any]:
     """Return the learner's policy, score, calibrator, statistics and counters by name."""
-    counters = new_counters()
+    counters = new_counters(old["counters"]["graded"][0])
     counters["rounds"], counters["confident"] = (
         old["counters"]["rounds"],
         old["counters"]["confident"],

@@ -1,0 +1,64 @@
+"""How the model errs, judged from recent feedback. The default policy and calibrator heed it.
+
+``distrust`` is the size of the model's bias: its belief minus the reward, where it expects to be
+right. A bias of either sign shows that the true class often lies where it does not foresee.
+
+``noise`` is the share of its errors that may be any class. Confusing alike classes makes errors
+where the model is unsure, and noise makes them everywhere. So it is the square of the error rate
+in the rounds that were surer than the mean, over that in all.
+
+``telling`` is the share of masks that were made to hold the true class. Such a mask raises the
+mean reward from the belief b to b / (the belief in all allowed classes), and any other leaves it.
+The share is the slope of the reward on that gain.
+"""
+
+from typing import Any
+
+from .evidence import belief, was_tried
+from .jit import compiled
+from .numerics import argmax
+from .round import Round
+
+# The running means and their counts, then what `judge_errors` derives from them.
+ERROR_FIELDS = (
+    *("checked", "accuracy", "sureness", "sure", "sure_accuracy", "confident", "bias"),
+    *("masked", "gained", "gain_squares", "distrust", "noise", "telling"),
+)
+# A model that learns under telling masks takes up some of their gain, so the slope is too low.
+_UNDERSTATED = 1.2
+_TINY = 1e-9
+
+
+@compiled
+def track_errors(means: Any, feedback: Round, span: float) -> None:
+    """Add a round to the means, which cover about the last ``span`` rounds of their kind."""
+    proba, expected = feedback.served.proba, belief(feedback)
+    best = argmax(proba)
+    if was_tried(feedback, best):
+        is_right, lead = feedback.label == best, proba[best] - means.sureness
+        means.checked += 1
+        means.accuracy += (is_right - means.accuracy) / min(means.checked, span)
+        means.sureness += lead / min(means.checked, span)
+        if lead > 0:
+            means.sure += 1
+            means.sure_accuracy += (is_right - means.sure_accuracy) / min(means.sure, span)
+    if expected > 0.5:
+        means.confident += 1
+        means.bias += (expected - feedback.reward - means.bias) / min(means.confident, span)
+    if len(feedback.allowed):
+        total = _TINY
+        for k in range(len(proba)):
+            total += feedback.allowed[k] * proba[k]
+        means.masked += 1
+        gain, pace = expected / total - expected, 1 / min(means.masked, span)
+        means.gained += pace * ((feedback.reward - expected) * gain - means.gained)
+        means.gain_squares += pace * (gain * gain - means.gain_squares)
+
+
+@compiled
+def judge_errors(means: Any, alpha: float) -> None:
+    """Derive the three figures. A bias or an error rate well below ``alpha`` is no threat."""
+    means.distrust = max(abs(means.bias) - alpha / 2, 0.0)
+    means.noise = min((1 - means.sure_accuracy) / max(1 - means.accuracy, alpha), 1.0) ** 2
+    slope = (means.gained + _TINY) / (means.gain_squares + _TINY)
+    means.telling = min(max(_UNDERSTATED * slope, 0.0), 1.0)
