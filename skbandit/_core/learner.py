@@ -121,7 +121,7 @@ def learn(learner: Learner, row: Row, work: Work, feedback: Round) -> None:
     if not (work.general or counters.graded):
         evidence = gather(feedback, learner.statistics.overlap, counters.floor)
         miss = estimate_miss(feedback, evidence)
-        calibrate(calibrator, feedback, evidence, miss, counters)
+        calibrate(calibrator, feedback, evidence, miss, counters, work)
         if feedback.kind == STREAM:
             enter(learner.statistics, feedback, evidence, miss)
             track_errors(counters, feedback, memory(counters.rounds, n_classes, calibrator.alpha))

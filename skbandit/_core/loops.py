@@ -84,13 +84,16 @@ def _line(lines: Array, i: int) -> Array:
 
 @compiled
 def _open(
-    learner: Learner, block: Block, i: int, keyed: bool, ahead: int, scratch: Scratch
+    learner: Learner, block: Block, i: int, run: range, keyed: bool, scratch: Scratch
 ) -> tuple[Any, Any]:
-    """Return row ``i`` and its workspace."""
+    """Return row ``i`` and its workspace. The rows of ``run`` are opened one after another."""
     row, general = get_row(block.rows, i), learner.counters[0].general > 0
     key = block.keys[i] if len(block.keys) else fingerprint(row) if keyed else 0
     prior, allowed, policy = _line(block.prior, i), _line(block.allowed, i), _line(block.policy, i)
-    return row, carve(scratch, key, ahead, prior, allowed, policy, general)
+    work = carve(scratch, key, (run.stop - 1 - i) % AHEAD, prior, allowed, policy, general)
+    if i == run.start or work.ahead == AHEAD - 1:
+        look_ahead(learner.model, block.rows, i, work)
+    return row, work
 
 
 @compiled
@@ -111,9 +114,7 @@ def predict_rows(
     needs_set = len(sets) > 0 or what == ARM_PROBABILITIES
     n = max(len(numbers), len(sets))
     for i in range(n):
-        row, work = _open(learner, block, i, needs_set, i % AHEAD, scratch)
-        if work.ahead == 0:
-            look_ahead(learner.model, block.rows, i, min(AHEAD, n - i), work)
+        row, work = _open(learner, block, i, range(n), needs_set, scratch)
         forward(learner.model, row, work)
         if needs_set:
             make_set(learner, _line(block.scores, i), work)
@@ -137,7 +138,7 @@ def pull_rows(
 ) -> None:  # fmt: skip
     """Draw an arm for each row, and keep what was served."""
     for i in range(len(arm)):
-        row, work = _open(learner, block, i, True, -1, scratch)
+        row, work = _open(learner, block, i, range(len(arm)), True, scratch)
         forward(learner.model, row, work)
         make_set(learner, _line(block.scores, i), work)
         arm[i] = pull(learner, work, draws[0], _next_draw(draws, work))
@@ -152,7 +153,7 @@ def offer_rows(
 ) -> None:  # fmt: skip
     """Draw a shortlist for each row, and keep what was served."""
     for i in range(len(shown)):
-        row, work = _open(learner, block, i, True, -1, scratch)
+        row, work = _open(learner, block, i, range(len(shown)), True, scratch)
         forward(learner.model, row, work)
         make_set(learner, _line(block.scores, i), work)
         offer(learner, work, max_size, draws[0], _next_draw(draws, work), shown[i])
@@ -171,7 +172,7 @@ def learn_rows(
     would need them. It returns how many rounds it has learnt.
     """
     for i in range(len(log.table)):
-        row, work = _open(learner, block, i, True, -1, scratch)
+        row, work = _open(learner, block, i, range(len(log.table)), True, scratch)
         expect(learnt, work.key)
         forward(learner.model, row, work)
         arm, reward, propensity = int(log.table[i, 0]), log.table[i, 1], log.table[i, 2]
@@ -224,7 +225,8 @@ def play_rows(
             break
         t = decided if deciding else heard
         block, i = (ahead, t - first_ahead) if deciding else (behind, t - first_behind)
-        row, work = _open(learner, block, i, True, -1, scratch)
+        together = range(0, decide_until - first_ahead) if instant else range(i, i + 1)
+        row, work = _open(learner, block, i, together, True, scratch)
         expect(learnt, work.key)
         forward(learner.model, row, work)
         make_set(learner, _line(block.scores, i), work)

@@ -49,8 +49,11 @@ def exp(x: float) -> float:
     x = x if x > -700.0 else -700.0
     n = np.floor(x * 1.4426950408889634 + 0.5)
     r = x - n * 0.6931471805599453
-    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r / 3628800)))
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
+    r2 = r * r  # Estrin's scheme, whose terms do not wait for one another
+    low = 1 + r + r2 * (1 / 2 + r * (1 / 6))
+    middle = 1 / 24 + r * (1 / 120) + r2 * (1 / 720 + r * (1 / 5040))
+    high = 1 / 40320 + r * (1 / 362880) + r2 * (1 / 3628800)
+    series = low + r2 * r2 * (middle + r2 * r2 * high)
     return series * float_from((np.int64(n) + 1023) << 52)
 
 

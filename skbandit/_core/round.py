@@ -19,7 +19,7 @@ OVERLAP_ERRORS = 6.0
 STREAM, WARM_UP, REPLAY = range(3)
 # The lines of the array that holds what was served, each with an entry per class.
 N_SERVED = 4
-# A model that only predicts may look at so many rows at once.
+# A model may look at so many rows at once. It is a multiple of four.
 AHEAD = 16
 
 
@@ -56,7 +56,7 @@ class Work(NamedTuple):
     """What is known about one row, and space to work on it."""
 
     key: int  # the row's fingerprint
-    ahead: int  # its place among the rows of the model's `look_ahead`, or -1
+    ahead: int  # how many more of the rows of the model's `look_ahead` follow it
     prior: Array  # the prior's log probabilities; empty if there is no prior
     allowed: Array  # a mask; empty if every arm is allowed
     given_policy: Array  # the arm probabilities of a user's policy; else empty
@@ -69,6 +69,7 @@ class Work(NamedTuple):
     decision: Array  # the model's raw outputs
     upper: Array  # an upper confidence bound on each
     error: Array  # minus the gradient of the loss in the outputs
+    spare: Array  # for the calibrator's own use, as `error` is until the model learns
     features: Array  # the row after scaling
     hidden: Array  # for the model's own use
     single: Array  # likewise, in single precision
@@ -84,7 +85,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(n_classes: int, n_features: int, n_hidden: int) -> Scratch:
-    per_class, double = np.zeros((N_SERVED + 3, n_classes)), np.zeros(n_features + n_hidden)
+    per_class, double = np.zeros((N_SERVED + 4, n_classes)), np.zeros(n_features + n_hidden)
     return Scratch(per_class, double, aligned_zeros((n_hidden,), np.float32), n_features)
 
 
@@ -96,7 +97,7 @@ def carve(
     a, d = scratch.per_class, scratch.n_features
     return Work(
         key, ahead, prior, allowed, given_policy, general,
-        a[:N_SERVED], a[0], a[1], a[2], a[3], a[4], a[5], a[6],
+        a[:N_SERVED], a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7],
         scratch.double[:d], scratch.double[d:], scratch.single,
     )  # fmt: skip
 

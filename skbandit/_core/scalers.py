@@ -31,6 +31,8 @@ _NEARLY_ALL = 0.9
 _ENOUGH_VALUES = 2**18
 # The factor of a column that has never varied. Its cap is 1, so it shows only a sign.
 _UNKNOWN = 1e30
+# A deviation that is kept in single precision is held within this size.
+_LARGEST_SINGLE = 1e30
 # Rows are taken for text while fewer than one value in so many is set in the median row.
 _SPARSE = 25
 # A table's sentence comes with the length 1. Scaled, one of rare words has this length, so that
@@ -147,11 +149,11 @@ def _scaling(scaler: Scaler, rows: SparseRows, outcomes: Array) -> Scaling:
         table = np.zeros((np.count_nonzero(own), n))
         _spread_out(rows, np.where(own, np.cumsum(own) - 1, -1), table)
         is_zero = has_gaps and fill_gaps(table, outcomes, 0 < scaler.n_own < scaler.n_features)
-        centre, spread, deviations = _centre_and_spread(table)
+        centre, spread, sizes = _centre_and_spread(table)
         columns[FILL, own] = np.where(is_zero, 0.0, centre)
         factor = 1 / np.maximum(spread, 1 / _UNKNOWN)
         columns[:PLACE, own] = centre, factor, np.where(spread > 0, _CAP, 1.0)
-        scaled = np.minimum(deviations * factor[:, None], _CAP)
+        scaled = np.minimum(sizes * factor[:, None], _CAP)
         squares += np.vdot(scaled, scaled) / n
     centred = columns[CENTRE] != 0
     columns[PLACE] = centred * np.cumsum(centred)
@@ -177,13 +179,20 @@ def tabulate(scaler: Scaler, width: int) -> tuple[Array, Array]:
 
 
 @entry_point
-def _tabulate(rows: SparseRows, columns: Array, x: Array, table: Array) -> None:
-    centre, factor, cap = columns[CENTRE], columns[FACTOR], columns[CAP]
-    fill = columns[FILL]
-    for i in range(len(table)):
-        densify(get_row(rows, i), x)
-        for c in range(len(x)):
-            table[i, c] = standardise(filled(x[c], fill[c]) - centre[c], factor[c], cap[c])
+def _tabulate(rows: SparseRows, columns: Array, spare: Array, table: Array) -> None:
+    for i, line in enumerate(table):
+        deviations(columns, get_row(rows, i), spare, line)
+        for c in range(len(line)):
+            line[c] = standardise(line[c], columns[FACTOR, c], columns[CAP, c])
+
+
+@compiled
+def deviations(columns: Array, row: Row, spare: Array, out: Array) -> None:
+    """Write the row's first ``len(spare)`` columns less their centres, in single precision."""
+    centre, fill = columns[CENTRE], columns[FILL]
+    densify(row, spare)
+    for c in range(len(spare)):
+        out[c] = standardise(filled(spare[c], fill[c]) - centre[c], 1.0, _LARGEST_SINGLE)
 
 
 def _centre_and_spread(values: Array) -> tuple[Array, Array, Array]:
@@ -195,13 +204,13 @@ def _centre_and_spread(values: Array) -> tuple[Array, Array, Array]:
     width, n = values.shape
     values.sort(axis=1)
     centre, every = values[:, n // 2].copy(), np.arange(width)
-    deviations = np.abs(values - centre[:, None], out=values)
-    deviations.sort(axis=1)
-    n_zero = (deviations == 0).sum(axis=1)
-    lower, upper = deviations[:, n // 2 : -1], deviations[:, n // 2 + 1 :]
+    sizes = np.abs(values - centre[:, None], out=values)
+    sizes.sort(axis=1)
+    n_zero = (sizes == 0).sum(axis=1)
+    lower, upper = sizes[:, n // 2 : -1], sizes[:, n // 2 + 1 :]
     jumps = np.c_[(upper > _WILD * lower) & (lower > 0), np.ones(width, bool)]
     n_tame = n // 2 + 1 + jumps.argmax(axis=1)
-    return centre, deviations[every, n_tame - 1 - (n_tame - n_zero) // _TAIL], deviations
+    return centre, sizes[every, n_tame - 1 - (n_tame - n_zero) // _TAIL], sizes
 
 
 def _in_other_units(old: Array, new: Array) -> bool:

@@ -41,6 +41,13 @@ def aligned_copy(array: Array) -> Array:
     return result
 
 
+def padded_copy(array: Array) -> Array:
+    """Return an aligned copy whose last axis is filled up with zeros to whole vectors."""
+    result = aligned_zeros((*array.shape[:-1], padded(array.shape[-1])), array.dtype)
+    result[..., : array.shape[-1]] = array
+    return result
+
+
 class Vector(types.Type):
     """numba's type for `SIMD_WIDTH` floats."""
 

@@ -147,7 +147,7 @@ def numeric_keys(block: Any) -> Array:
 
 def _plain(array: Array, dtype: np.dtype[Any]) -> Array:
     """Return a writable, contiguous array: any other kind would compile anew."""
-    if array.dtype is dtype and array.flags.carray:
+    if array.dtype == dtype and array.flags.carray:
         return array
     return np.array(array, dtype=dtype, order="C")
 

@@ -8,11 +8,13 @@ from typing import Any
 
 from ..evidence import Evidence, Miss
 from ..jit import Array, generic
-from ..round import Round
+from ..round import Round, Work
 
 
 @generic
-def calibrate(calibrator: Any, feedback: Round, evidence: Evidence, miss: Miss, rates: Any) -> Any:
+def calibrate(
+    calibrator: Any, feedback: Round, evidence: Evidence, miss: Miss, rates: Any, work: Work
+) -> Any:
     """Learn from one round, and what was served in it. ``rates`` are from `set_rates`."""
 
 

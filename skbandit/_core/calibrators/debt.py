@@ -19,7 +19,7 @@ from ..jit import Array, compiled, entry_point, implements, records, subroutine
 from ..memory import RECENCY, memory
 from ..numerics import is_flat
 from ..parts import insert_classes, part
-from ..round import REPLAY, STREAM, Round
+from ..round import REPLAY, STREAM, Round, Work
 from . import calibrate, report_experts, ties_left_out
 from .changes import has_vanished, is_surprised_more, new_cusum, new_sightings, settle, sight
 from .forecast import Forecast, add_round, pool, rescale, rescale_group, threshold_for
@@ -40,7 +40,6 @@ class Debt(NamedTuple):
     forecast: Forecast
     sightings: Array
     cusum: Array
-    spare: Array  # scratch: two numbers for each class
     clock: Array  # the rounds of the stream, the forecast's age, and its next refresh
     alpha: float
     by_class: bool
@@ -56,7 +55,6 @@ class Debt(NamedTuple):
             Forecast.new(n_groups),
             new_sightings(n_classes),
             new_cusum(),
-            np.zeros((n_classes, 2)),
             records(1, "rounds", "age", "due"),
             alpha,
             by_class,
@@ -64,7 +62,7 @@ class Debt(NamedTuple):
         )
 
     def per_class(self) -> tuple[str, ...]:
-        return ("thresholds", "ties", "sightings", "spare", *("queues", "forecast") * self.by_class)
+        return ("thresholds", "ties", "sightings", *("queues", "forecast") * self.by_class)
 
     def with_classes(self, places: Array) -> "Debt":
         """A new class starts in every set."""
@@ -82,7 +80,9 @@ class Debt(NamedTuple):
 
 
 @implements(calibrate, Debt)
-def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, rates: Any) -> None:
+def _calibrate(
+    debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, rates: Any, work: Work
+) -> None:
     clock, is_stream = debt.clock[0], feedback.kind == STREAM
     if feedback.kind == REPLAY:
         return
@@ -102,7 +102,7 @@ def _calibrate(debt: Debt, feedback: Round, evidence: Evidence, miss: Miss, rate
         return
     clock.age += 1
     span = memory(clock.age, len(debt.queues), debt.alpha)
-    add_round(debt.forecast, feedback, evidence, rates, span, debt.spare.reshape(-1))
+    add_round(debt.forecast, feedback, evidence, rates, span, work)
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
         if is_surprised_more(debt.cusum, surprised, 1 / min(clock.age, span)):

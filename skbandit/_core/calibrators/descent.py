@@ -8,7 +8,7 @@ from ..evidence import Evidence, Miss
 from ..jit import Array, compiled, implements, records
 from ..numerics import copy, softmax
 from ..parts import part
-from ..round import Round, label_estimate
+from ..round import Round, Work, label_estimate
 from . import calibrate, report_experts, ties_left_out
 
 THRESHOLD, LOSS, WEIGHT = range(3)
@@ -43,7 +43,7 @@ class QuantileDescent(NamedTuple):
 
 @implements(calibrate, QuantileDescent)
 def _calibrate(
-    steps: QuantileDescent, feedback: Round, evidence: Evidence, miss: Miss, rates: Any
+    steps: QuantileDescent, feedback: Round, evidence: Evidence, miss: Miss, rates: Any, work: Work
 ) -> None:
     arm = max(feedback.arm, 0)  # with no arm, Delta is 0 for all
     delta, score = label_estimate(feedback), feedback.served.scores[arm]

@@ -14,7 +14,7 @@ from ..evidence import Evidence, trust, was_tried
 from ..jit import Array, compiled, inline, records, subroutine
 from ..numerics import argmax, fill
 from ..parts import part
-from ..round import Round
+from ..round import Round, Work
 from ..rows import DenseRow, add_to
 from .bins import N_BINS, bin_of
 
@@ -73,7 +73,7 @@ class Forecast(NamedTuple):
 @compiled
 def add_round(
     forecast: Forecast, feedback: Round, evidence: Evidence, rates: Any, memory: float,
-    spare: Array,
+    work: Work,
 ) -> None:  # fmt: skip
     """Let the earlier rounds fade over ``memory`` rounds, and add this one."""
     scale, found = forecast.scale[0], evidence.found
@@ -88,10 +88,9 @@ def add_round(
         sums[KNOWN] += scale.unit
         sums[OBSERVED] += scale.unit * observed
     else:
-        n_classes = len(evidence.chances)
-        shares, places = spare[:n_classes], spare[n_classes:].view(np.int64)
+        shares, places = work.error, work.spare.view(np.int64)
         _share_out(feedback, len(forecast.bins) > 1, rates, shares)
-        for k in range(n_classes):
+        for k in range(len(places)):
             places[k] = bin_of(feedback.served.scores[k])
         _add_hidden(forecast, feedback, evidence, shares, places)
     if scale.unit > 1e50:

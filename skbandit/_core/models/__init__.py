@@ -14,10 +14,11 @@ def forward(model: Any, row: Row, work: Work) -> Any:
 
 
 @generic
-def look_ahead(model: Any, rows: Rows, first: int, n: int, work: Work) -> Any:
-    """Do any work that is quicker for ``n`` rows at once, and leave it in ``work``.
+def look_ahead(model: Any, rows: Rows, first: int, work: Work) -> Any:
+    """Do any work that is quicker for row ``first`` and the next ``work.ahead`` rows at once.
 
-    `forward` is then run on these rows, and finds each one's place among them in ``work.ahead``.
+    Their rounds follow in order, with ``work.ahead`` counting down to 0. `update` must keep
+    what this has left in ``work`` up to date.
     """
 
 
@@ -45,7 +46,7 @@ def exploration_wanted(model: Any) -> Any:
 
 
 @implements(look_ahead, object)
-def _row_by_row(model: Any, rows: Rows, first: int, n: int, work: Work) -> None:
+def _row_by_row(model: Any, rows: Rows, first: int, work: Work) -> None:
     pass
 
 

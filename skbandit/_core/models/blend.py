@@ -81,8 +81,8 @@ def _places(work: Work) -> tuple[Array, Array]:
 
 
 @implements(look_ahead, Blend)
-def _look_ahead(model: Blend, rows: Rows, first: int, n: int, work: Work) -> None:
-    look_ahead(model.model, rows, first, n, work)
+def _look_ahead(model: Blend, rows: Rows, first: int, work: Work) -> None:
+    look_ahead(model.model, rows, first, work)
 
 
 @implements(forward, Blend)

@@ -20,14 +20,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..gaps import filled
-from ..jit import Array, compiled, implements, records, subroutine
-from ..numerics import argmax, copy, fill, sigmoid, softmax
+from ..jit import Array, compiled, implements, inline, records, subroutine
+from ..numerics import copy, fill, sigmoid, softmax
 from ..parts import part
 from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
-from ..rows import DenseRow, Row, Rows, ScaledRow, densify, dot, get_row
+from ..rows import DenseRow, Row, Rows, ScaledRow, dot, get_row
 from ..sample import wrong_pull
-from ..scalers import CENTRE, FILL, Scaler, observe, scale, standardise
+from ..scalers import Scaler, deviations, observe, scale
 from ..simd import padded
 from . import (
     expected_reward,
@@ -39,12 +38,12 @@ from . import (
     update,
 )
 from .centroids import Centroids, add_member, closeness
+from .kernels import is_on_sphere
 from .layers import Layer, apply, step, tune
-from .local import Local, findings, is_on, locate, memorise, report, survey
+from .local import Local, add_prototype, finding, is_on, memorise, report, survey
 from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
-from .metric import MAX_DIMENSIONS
+from .metric import MAX_DIMENSIONS, embed
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
-from .prototypes import remember
 from .regressions import Regressions, advantage, regress, uncertainty
 from .search import Search, favour_next_arm, hold_back_added
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
@@ -82,8 +81,6 @@ _NEW_CLASS = 3.8
 # So many rows tell text, which gets no kernel, from other data. After the second number a kernel
 # has learnt too much to be dropped.
 _ROWS_TO_TELL, _ROWS_TO_DROP = 64, 256
-# Raw values are kept in single precision, within this size.
-_LARGEST_SINGLE = 1e30
 
 
 @part(
@@ -172,12 +169,10 @@ class Default(NamedTuple):
         return self
 
 
-@compiled
-def _rows(model: Default, work: Work) -> tuple[Array, Array, Array]:
-    """Return where the row less its centre, its embedding and spare room lie."""
-    n_dims, width = model.local.projection.shape
-    rest = work.single[padded(len(model.scaler.centred) + 1) :]
-    return rest[:width], rest[width : width + n_dims], rest[padded(width + n_dims) :]
+@inline
+def _room(model: Default, work: Work) -> Array:
+    """Return the spare room after the scaled row."""
+    return work.single[padded(len(model.scaler.centred) + 1) :]
 
 
 @compiled
@@ -194,48 +189,33 @@ def _aside(model: Default, work: Work) -> tuple[Array, Array]:
     return work.hidden[4 * K : 5 * K], work.hidden[5 * K + n_inputs :]
 
 
-@compiled
-def _centre(model: Default, row: Row, work: Work) -> None:
-    """Write the columns that the kernel reads, less their centres, to their place."""
-    x, centre = _rows(model, work)[0], model.scaler.columns[CENTRE]
-    fills = model.scaler.columns[FILL]
-    densify(row, work.features[: len(x)])
-    for j in range(len(x)):
-        x[j] = standardise(filled(work.features[j], fills[j]) - centre[j], 1.0, _LARGEST_SINGLE)
-
-
 @implements(look_ahead, Default)
-def _look_ahead(model: Default, rows: Rows, first: int, n: int, work: Work) -> None:
-    if is_on(model.local):
-        (x, _, spare), found = _rows(model, work), findings(model.local, work.single)
-        for i in range(n):
-            _centre(model, get_row(rows, first + i), work)
-            locate(model.local, model.scaler.columns, x, found[i], spare)
-        survey(model.local.prototypes, found[:n], spare)
+def _look_ahead(model: Default, rows: Rows, first: int, work: Work) -> None:
+    local, columns, room = model.local, model.scaler.columns, _room(model, work)
+    if is_on(local):
+        for i in range(work.ahead + 1):
+            x, z, _, _ = finding(local, work.single, work.ahead - i)
+            deviations(columns, get_row(rows, first + i), work.features[: len(x)], x)
+            embed(local.projection, columns, is_on_sphere(local.prototypes.kernel), x, z, room)
+        survey(local, range(len(work.proba)), work.ahead + 1, work.single, room)
 
 
 @implements(forward, Default)
 def _forward(model: Default, row: Row, work: Work) -> None:
-    if is_on(model.local) and work.ahead < 0:
-        _centre(model, row, work)
     _decide(model, scale(model.scaler, row, work.features, work.single), work)
 
 
 @subroutine
 def _decide(model: Default, row: ScaledRow, work: Work) -> None:
-    (x, z, single), local, regressions = _rows(model, work), model.local, model.regressions
     (_, _, estimates, bonus, _), (logits, spare) = _terms(work), _aside(model, work)
-    if is_on(local):
-        found = findings(local, work.single)
-        if work.ahead < 0:
-            locate(local, model.scaler.columns, x, found[0], single)
-            survey(local.prototypes, found[:1], single)
-        report(found[max(work.ahead, 0)], z, estimates, bonus)
+    found, regressions = finding(model.local, work.single, work.ahead), model.regressions
+    if is_on(model.local):
+        report(found, estimates, bonus)
     else:
         fill(estimates, 0.0)
         fill(bonus, 0.0)
     if not work.general:
-        _classify(model, row, z, work)
+        _classify(model, row, found.z, work)
     if work.general or regressions_choose(model.verdict[0]):
         # Beliefs that no pull tests go astray, so the regressions also get half a say in them.
         copy(work.decision, logits)
@@ -302,7 +282,7 @@ def _has_neighbours(model: Default) -> bool:
 @compiled
 def _for_comparing(model: Default, row: ScaledRow, work: Work) -> tuple[ScaledRow, Array]:
     """Return the row as centroids and neighbours read it, and the neighbours' room."""
-    room = _rows(model, work)[2]
+    room = _room(model, work)
     if _has_neighbours(model):
         row = emphasise(model.neighbours, row, room)
     return row, room[padded(len(model.scaler.centred)) :]
@@ -317,7 +297,7 @@ def _update(model: Default, row: Row, work: Work, feedback: Round) -> None:
 
 @subroutine
 def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
-    (x, z, single), kept, verdict = _rows(model, work), model.local.prototypes, model.verdict[0]
+    local, verdict = model.local, model.verdict[0]
     estimates, (logits, spare) = _terms(work)[KERNEL], _aside(model, work)
     arm, reward = feedback.arm, feedback.reward
     general = work.general or 0 < reward < 1
@@ -332,12 +312,11 @@ def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
     if verdict.outcome != LABEL and arm >= 0:
         regress(model.regressions, arm, row, estimates[arm] * general, reward, spare)
     if not general:
-        _learn_classes(model, row, z, work, by_elimination(feedback))
-    if len(x) and not general:
-        led = arm >= 0 and work.upper[arm] >= work.upper[argmax(work.upper)]
-        memorise(kept, x, z, estimates, feedback, led, single)
-    elif len(x) and arm >= 0:
-        remember(kept, arm, x, z, reward, single)
+        _learn_classes(model, row, work, by_elimination(feedback))
+    if is_on(local) and not general:
+        memorise(local, estimates, feedback, work, _room(model, work))
+    elif is_on(local) and arm >= 0:
+        add_prototype(local, arm, reward, work, _room(model, work))
 
 
 @compiled
@@ -357,7 +336,7 @@ def _judge(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
 
 
 @compiled
-def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedback: Round) -> None:
+def _learn_classes(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
     terms, error, label = _terms(work), work.error, feedback.label
     compares_rows = model.reach > 0 or is_on(model.local) or has_memory(model.neighbours)
     is_rigid = model.scaler.state[0].dense and not compares_rows
@@ -366,8 +345,8 @@ def _learn_classes(model: Default, row: ScaledRow, z: Array, work: Work, feedbac
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
         if i != SOUGHT:
             model.terms[i].weight = max(model.terms[i].weight, 0.0)
-    if len(z):
-        step(model.local.output, DenseRow(z), error)
+    if is_on(model.local):
+        step(model.local.output, DenseRow(finding(model.local, work.single, work.ahead).z), error)
 
     sought = terms[SOUGHT]
     if dot(sought, DenseRow(sought)):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import Array, compiled, subroutine
-from ..simd import SIMD_WIDTH, load, store, total, zeros_like
+from ..simd import SIMD_WIDTH, load, prefetch, store, total, zeros_like
 
 CAUCHY, RBF, VOVK, POLYNOMIAL, LINEAR = range(5)
 # The Gaussian kernel is exp(-_RBF_DECAY * d2), which is a half at d2 = 1, as Cauchy's is.
@@ -59,6 +59,35 @@ def squared_distances(points: Array, i: int, z: Array) -> Any:
 
 
 @compiled
+def distances(points: Array, z: Array, out: Array) -> None:
+    """Write the squared distances from ``z`` to the first ``len(out)`` points."""
+    for i in range(0, len(out), SIMD_WIDTH):
+        store(out, i, squared_distances(points, i, z))
+
+
+@compiled
+def distances_of_four(points: Array, rows: Any, n: int, out: Array) -> None:
+    """Like `distances`, to the last digit, for four ``rows`` that share each load of a point.
+
+    ``out`` gets ``n`` numbers for each row, end to end.
+    """
+    for i in range(0, n, SIMD_WIDTH):
+        even, odd = _every_other(points, i, rows, 0), _every_other(points, i, rows, 1)
+        for r in range(4):
+            store(out, r * n + i, even[r] + odd[r])
+
+
+@compiled
+def _every_other(points: Array, i: int, rows: Any, first: int) -> Any:
+    sum_a = sum_b = sum_c = sum_d = zeros_like(points)
+    for signed in range(first, len(rows[0]), 2):
+        p, j = load(points, i * len(rows[0]) + signed * SIMD_WIDTH), np.uint64(signed)
+        a, b, c, d = p - rows[0][j], p - rows[1][j], p - rows[2][j], p - rows[3][j]
+        sum_a, sum_b, sum_c, sum_d = sum_a + a * a, sum_b + b * b, sum_c + c * c, sum_d + d * d
+    return sum_a, sum_b, sum_c, sum_d
+
+
+@compiled
 def kernel(kind: int, d2: Any) -> Any:
     if kind == CAUCHY:
         return 1.0 / (1.0 + d2)
@@ -85,20 +114,34 @@ def solve(factor: Array, n: int, k: Array, out: Array) -> float:
     """Write ``inv(G) @ k`` to ``out`` and return ``k @ inv(G) @ k``.
 
     ``factor[:n, :n]`` is the inverse of the Cholesky factor of the Gram matrix G. Its rows
-    are taken two at a time.
+    are taken four at a time, and the next four are fetched meanwhile.
     """
     for j in range(0, len(out), SIMD_WIDTH):
         store(out, j, zeros_like(out))
-    explained = 0.0
-    for i in range(0, n, 2):
-        upper, lower = factor[i], factor[i + 1]
-        a, b = zeros_like(k), zeros_like(k)
+    explained, stride = 0.0, factor.shape[1]
+    for i in range(0, n, 4):
+        A, B, C, D = factor[i], factor[i + 1], factor[i + 2], factor[i + 3]
+        a = b = c = d = zeros_like(k)
         for j in range(0, i + 1, SIMD_WIDTH):
-            a, b = a + load(upper, j) * load(k, j), b + load(lower, j) * load(k, j)
-        u, v = total(a), total(b) if i + 1 < n else 0.0
+            x = load(k, j)
+            a, b, c, d = (
+                a + load(A, j) * x,
+                b + load(B, j) * x,
+                c + load(C, j) * x,
+                d + load(D, j) * x,
+            )
+            for line in range(4, 8):
+                prefetch(A, line * stride + j)
+        s, t, u, v = (
+            total(a),
+            total(b) * (i + 1 < n),
+            total(c) * (i + 2 < n),
+            total(d) * (i + 3 < n),
+        )
         for j in range(0, i + 1, SIMD_WIDTH):
-            store(out, j, load(out, j) + u * load(upper, j) + v * load(lower, j))
-        explained += u * u + v * v
+            x = s * load(A, j) + t * load(B, j) + u * load(C, j) + v * load(D, j)
+            store(out, j, load(out, j) + x)
+        explained += s * s + t * t + u * u + v * v
     return explained
 
 

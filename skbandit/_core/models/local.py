@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, compiled, inline, records, subroutine
-from ..numerics import copy
+from ..jit import Array, compiled, records, subroutine
+from ..numerics import argmax, copy
 from ..parts import insert_classes, part
-from ..round import AHEAD, Round, is_ruled_out
+from ..round import AHEAD, Round, Work, is_ruled_out
 from ..simd import padded
-from .kernels import even, is_on_sphere
+from .kernels import distances, distances_of_four, even, is_on_sphere
 from .layers import Layer
-from .metric import MAX_DIMENSIONS, N_STEPS, embed
+from .metric import MAX_DIMENSIONS, N_STEPS
 from .prototypes import Prototypes, estimate, remember
 
 # The defaults of ``ridge`` and ``bandwidth``. A larger ridge slows the first rounds of every
@@ -72,8 +72,17 @@ class Local(NamedTuple):
 
     def scratch_size(self) -> int:
         n_dims, width = self.projection.shape
-        found = AHEAD * (2 * len(self.prototypes.size) + n_dims) * is_on(self)
-        return 2 * padded(width) + 2 * padded(n_dims) + self.prototypes.scratch_size() + found
+        found = AHEAD * (2 * len(self.prototypes.size) + n_dims + width) * is_on(self)
+        return padded(width) + padded(n_dims) + self.prototypes.scratch_size() + found
+
+
+class Finding(NamedTuple):
+    """What `look_ahead` has found out about a row."""
+
+    x: Array  # the columns that the kernel reads, less their centres
+    z: Array  # their embedding
+    estimates: Array
+    nearby: Array  # how many of each arm's rounds lie near the row
 
 
 @compiled
@@ -81,50 +90,53 @@ def is_on(local: Local) -> bool:
     return local.projection.shape[1] > 0
 
 
-@inline
-def findings(local: Local, single: Array) -> Array:
-    """Return room at the end of ``single`` for what is found out about `AHEAD` rows.
-
-    A row's line holds each arm's estimate, each arm's rounds nearby, and the embedding.
-    """
-    length = 2 * len(local.prototypes.size) + len(local.projection)
-    return single[len(single) - AHEAD * length :].reshape(AHEAD, length)
-
-
 @compiled
-def locate(local: Local, columns: Array, x: Array, line: Array, spare: Array) -> None:
-    """Write the embedding of ``x`` to its line of the findings."""
-    z = line[2 * len(local.prototypes.size) :]
-    embed(local.projection, columns, is_on_sphere(local.prototypes.kernel), x, z, spare)
+def finding(local: Local, single: Array, ahead: int) -> Finding:
+    """Return the room, near the end of ``single``, for the row that ``ahead`` others follow."""
+    (n_dims, width), K = local.projection.shape, len(local.prototypes.size) * is_on(local)
+    length = (width + n_dims + 2 * K) * is_on(local)
+    line = single[len(single) - (ahead + 1) * length :][:length]
+    sums = line[width + n_dims :]
+    return Finding(line[:width], line[width : width + n_dims], sums[:K], sums[K:])
 
 
 @subroutine
-def survey(kept: Prototypes, found: Array, spare: Array) -> None:
-    """Complete the lines, arm by arm, so that the rows share one trip to the prototypes."""
-    K = len(kept.size)
-    for arm in range(K):
-        for i in range(len(found)):
-            found[i, arm], found[i, K + arm] = estimate(kept, arm, found[i][2 * K :], spare)
+def survey(local: Local, arms: range, n_rows: int, single: Array, spare: Array) -> None:
+    """Complete the findings of the last ``n_rows``, which share one trip to each arm's points."""
+    kept = local.prototypes
+    for arm in arms:
+        points, n = kept.points[arm], padded(kept.size[arm])
+        for i in range(0, n_rows, 4):
+            a, b = finding(local, single, i).z, finding(local, single, i + 1).z
+            c, d = finding(local, single, i + 2).z, finding(local, single, i + 3).z
+            if i + 1 < n_rows:
+                distances_of_four(points, (a, b, c, d), n, spare)
+            else:
+                distances(points, a, spare[:n])
+            for r in range(min(4, n_rows - i)):
+                found = finding(local, single, i + r)
+                found.estimates[arm], found.nearby[arm] = estimate(kept, arm, spare[r * n :][:n])
 
 
 @compiled
-def report(line: Array, z: Array, estimates: Array, bonus: Array) -> None:
-    """Write a row's embedding, each arm's expected reward, and its bonus for unfamiliar ground."""
-    K = len(estimates)
-    copy(line[2 * K :], z)
-    copy(line[:K], estimates)
-    for k, nearby in enumerate(line[K : 2 * K]):
-        bonus[k] = _OPTIMISM / np.sqrt(1 + _FAMILIARITY * nearby)
+def report(found: Finding, estimates: Array, bonus: Array) -> None:
+    """Write each arm's expected reward, and its bonus for unfamiliar ground."""
+    copy(found.estimates, estimates)
+    for k in range(len(bonus)):
+        bonus[k] = _OPTIMISM / np.sqrt(1 + _FAMILIARITY * found.nearby[k])
 
 
 @compiled
-def memorise(
-    kept: Prototypes, x: Array, z: Array, estimates: Array, feedback: Round, led: bool, spare: Array
-) -> None:
-    """Keep a round as a prototype of each arm that it tells something new about.
+def add_prototype(local: Local, arm: int, reward: float, work: Work, spare: Array) -> None:
+    """Keep the present row for ``arm``, and bring the findings of the rows ahead up to date."""
+    found = finding(local, work.single, work.ahead)
+    remember(local.prototypes, arm, found.x, found.z, reward, spare)
+    survey(local, range(arm, arm + 1), work.ahead, work.single, spare)
 
-    ``led`` says that the pulled arm was the most promising one.
-    """
+
+@compiled
+def memorise(local: Local, estimates: Array, feedback: Round, work: Work, spare: Array) -> None:
+    """Keep a round as a prototype of each arm that it tells something new about."""
     label = feedback.label
     rival = 1 if label == 0 else 0
     for k in range(len(estimates)):
@@ -133,8 +145,13 @@ def memorise(
         return
     for k in range(len(estimates)):
         if k == feedback.arm or label < 0:
-            is_news = estimates[k] >= _HOPELESS or (led and k == feedback.arm)
+            is_news = estimates[k] >= _HOPELESS or (k == feedback.arm and _leads(work.upper, k))
         else:
             is_news = k == rival and estimates[k] > _RIVAL
         if k == label or (is_news and is_ruled_out(feedback, k)):
-            remember(kept, k, x, z, 1.0 if k == label else 0.0, spare)
+            add_prototype(local, k, 1.0 if k == label else 0.0, work, spare)
+
+
+@compiled
+def _leads(upper: Array, k: int) -> bool:
+    return upper[k] >= upper[argmax(upper)]

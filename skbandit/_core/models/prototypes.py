@@ -14,7 +14,16 @@ from ..jit import Array, compiled, entry_point, subroutine
 from ..numerics import copy, fill
 from ..parts import part
 from ..simd import SIMD_WIDTH, aligned_zeros, load, padded, store, total, zeros_like
-from .kernels import extend, is_on_sphere, kernel, normalise, place, solve, squared_distances
+from .kernels import (
+    distances,
+    extend,
+    is_on_sphere,
+    kernel,
+    normalise,
+    place,
+    solve,
+    squared_distances,
+)
 
 # How much a difference in reward counts against a merge, beside squared distance.
 _REWARD_DISTANCE = 0.4
@@ -51,7 +60,7 @@ class Prototypes(NamedTuple):
         )
 
     def scratch_size(self) -> int:
-        return 3 * padded(self.raw.shape[1]) + 2 * padded(self.points.shape[2])
+        return 4 * padded(self.raw.shape[1]) + 2 * padded(self.points.shape[2])
 
     def with_classes(self, places: Array) -> "Prototypes":
         state = self.save()
@@ -87,16 +96,16 @@ class Prototypes(NamedTuple):
 
 
 @compiled
-def estimate(kept: Prototypes, arm: int, z: Array, spare: Array) -> tuple[float, float]:
-    """Return the arm's expected reward at ``z``, and ``sum of count * k ** 4``: its rounds nearby.
+def estimate(kept: Prototypes, arm: int, d2: Array) -> tuple[float, float]:
+    """Return the arm's expected reward, and ``sum of count * k ** 4``: its rounds nearby.
 
-    The kernel values are left in ``spare``.
+    ``d2`` has a row's squared distances to the prototypes, and is left with the kernel values.
     """
-    points, coef, count = kept.points[arm], kept.values[arm, COEF], kept.values[arm, COUNT]
+    coef, count = kept.values[arm, COEF], kept.values[arm, COUNT]
     mean, nearby = zeros_like(coef), zeros_like(coef)
-    for i in range(0, kept.size[arm], SIMD_WIDTH):
-        k = kernel(kept.kernel, squared_distances(points, i, z))
-        store(spare, i, k)
+    for i in range(0, len(d2), SIMD_WIDTH):
+        k = kernel(kept.kernel, load(d2, i))
+        store(d2, i, k)
         mean += load(coef, i) * k
         nearby += load(count, i) * ((k * k) * (k * k))
     return float(total(mean)), float(total(nearby))
@@ -145,7 +154,8 @@ def _append(kept: Prototypes, arm: int, z: Array, spare: Array) -> None:
     n, coef = kept.size[arm], kept.values[arm, COEF]
     width = padded(n)
     k, solution = spare[:width], spare[width : 2 * width]
-    mean, _ = estimate(kept, arm, z, k)
+    distances(kept.points[arm], z, k)
+    mean, _ = estimate(kept, arm, k)
     unexplained = max(1 - solve(kept.factor[arm], n, k, solution), 0.0) + kept.ridge
     extend(kept.factor[arm], n, solution, unexplained)
     surprise = (kept.values[arm, REWARD, n] - mean) / unexplained

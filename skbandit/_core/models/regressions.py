@@ -21,8 +21,9 @@ _WEIGHT_VARIANCE, _INTERCEPT_VARIANCE, _SHARED_VARIANCE = 2.0, 0.1, 4.0
 _CONFIDENCE = 1.5
 # Rows up to this width have a full covariance, which costs its square for each arm.
 _NARROW = 64
-# Newton's method starts near its goal, and then needs few steps of at most so many logits.
-_NEWTON_STEPS, _LONGEST_STEP = 3, 2.0
+# Newton's method starts near its goal, and then needs few steps of at most so many logits. It
+# stops after a short one.
+_NEWTON_STEPS, _LONGEST_STEP, _SHORT_STEP = 3, 2.0, 0.1
 # Graded rewards vary less than clicks, and count for more: up to 1 / this many clicks.
 _LEAST_DISPERSION = 0.05
 
@@ -99,6 +100,8 @@ def most_probable_step(
         h = p * (1 - p) / dispersion
         move = ((target - p) / dispersion - g) / (1 + h * variance)
         g += min(max(move, -_LONGEST_STEP / variance), _LONGEST_STEP / variance)
+        if abs(move) * variance < _SHORT_STEP:
+            break
     return g, h
 
 

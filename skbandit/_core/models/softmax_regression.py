@@ -6,15 +6,16 @@ have a normal belief with a full covariance matrix, which each round moves to th
 point (Laplace's method).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..jit import Array, compiled, subroutine
-from ..numerics import copy, softmax
+from ..numerics import copy, fill, softmax
 from ..parts import part
 from ..round import Round
 from ..rows import DenseRow, ScaledRow, add_to, dot, multiply
+from ..simd import SIMD_WIDTH, load, padded_copy, store
 from .losses import belief_after
 from .regressions import most_probable_step
 
@@ -28,6 +29,8 @@ _NEGLIGIBLE = 0.02
 
 @part("softmax regression", per_class=("weights", "explained"))
 class SoftmaxRegression(NamedTuple):
+    """The last axis of both arrays has the ``n`` inputs, padded with zeros to whole vectors."""
+
     weights: Array
     explained: Array  # what the rounds have taken off each class's covariance
 
@@ -35,10 +38,18 @@ class SoftmaxRegression(NamedTuple):
     def new(cls, K: int, width: int) -> "SoftmaxRegression":
         """With a width of 0 it is absent."""
         n = width + 2 if width else 0
-        return cls(np.zeros((K, n)), np.zeros((K, n, n)))
+        return cls.load(np.zeros((K, n)), np.zeros((K, n, n)))
 
     def scratch_size(self) -> int:
         return 2 * sum(self.weights.shape)
+
+    def save(self) -> dict[str, Any]:
+        n = self.explained.shape[1]
+        return {"weights": self.weights[:, :n], "explained": self.explained[:, :, :n]}
+
+    @classmethod
+    def load(cls, weights: Array, explained: Array) -> "SoftmaxRegression":
+        return cls(padded_copy(weights), padded_copy(explained))
 
 
 @compiled
@@ -51,6 +62,7 @@ def regression_logits(model: SoftmaxRegression, row: ScaledRow, out: Array, spar
     """Write each class's logit to ``out``, and leave the inputs at the start of ``spare``."""
     x, n = spare[: model.weights.shape[1]], len(row.values)
     copy(row.values, x)
+    fill(x[n:], 0.0)
     x[n], x[n + 1] = _CONSTANT, np.sqrt(dot(x[:n], DenseRow(x[:n]))) - 1
     multiply(model.weights, 0, DenseRow(x), out)
 
@@ -75,14 +87,18 @@ def learn_round(model: SoftmaxRegression, logits: Array, feedback: Round, spare:
 def _learn_class(
     weights: Array, explained: Array, x: Array, p: float, target: float, gains: Array
 ) -> None:
-    multiply(explained, 0, DenseRow(x), gains)
-    for i in range(len(x)):
-        gains[i] = _VARIANCE * x[i] - gains[i]
+    for j in range(0, len(x), SIMD_WIDTH):
+        gain = _VARIANCE * load(x, j)
+        for i in range(len(explained)):
+            gain = gain - x[i] * load(explained[i], j)
+        store(gains, j, gain)
     variance = dot(gains, DenseRow(x))
     p = min(max(p, 1e-12), 1 - 1e-12)
     # The rival's logit moves too, which doubles the variance of their difference.
     g, h = most_probable_step(np.log(p / (1 - p)), 2 * variance, target, 1.0)
     h = min(h, abs(g))  # a wrong pull of another arm says little about this class
     add_to(weights, g, DenseRow(gains))
-    for i in range(len(x)):
-        add_to(explained[i], h / (1 + h * variance) * gains[i], DenseRow(gains))
+    for j in range(0, len(x), SIMD_WIDTH):
+        gain = h / (1 + h * variance) * load(gains, j)
+        for i in range(len(explained)):
+            store(explained[i], j, load(explained[i], j) + gains[i] * gain)
