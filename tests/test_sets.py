@@ -81,7 +81,7 @@ def mean_estimates(rng, chances, floor, masked, is_shortlist):
         width, weight = K * is_shortlist, 1 / chances[arm] if arm >= 0 else 1.0
         feedback = Round(
             arm, float(tried[y]), weight, label, tried[:width], chances[:width],
-            allowed[: K * masked], served, STREAM, 0.0,
+            allowed[: K * masked], served, 0, STREAM, 0.0,
         )  # fmt: skip
         miss = estimate_miss(feedback, gather(feedback, Overlap.new(K), floor))
         assert abs(miss.value - 0.05 * miss.allowed) <= 1 + 1 / floor + 1e-6

@@ -16,7 +16,6 @@ from typing import Any
 
 from .evidence import belief, was_tried
 from .jit import compiled
-from .numerics import argmax
 from .round import Round
 
 # The running means and their counts, then what `judge_errors` derives from them.
@@ -32,8 +31,7 @@ _TINY = 1e-9
 @compiled
 def track_errors(means: Any, feedback: Round, span: float) -> None:
     """Add a round to the means, which cover about the last ``span`` rounds of their kind."""
-    proba, expected = feedback.served.proba, belief(feedback)
-    best = argmax(proba)
+    proba, best, expected = feedback.served.proba, feedback.best, belief(feedback)
     if was_tried(feedback, best):
         is_right, lead = feedback.label == best, proba[best] - means.sureness
         means.checked += 1

@@ -48,6 +48,7 @@ class Round(NamedTuple):
     propensity: Array  # each entry's chance of being shown; empty for a single pull
     allowed: Array  # a mask; empty if every arm was allowed
     served: Served
+    best: int  # the class that the model then thought likeliest
     kind: int
     awaited: float  # the sum of `uniform_part` over the pulls whose feedback is still to come
 
@@ -130,7 +131,19 @@ def make_round(
     n_classes, label = served.shape[1], arm if reward == 1 else told
     record = Served(served[0], served[1], served[2], served[3][: n_classes * is_own])
     weight = importance_weight(propensity, n_classes)
-    return Round(arm, reward, weight, label, shown, propensities, allowed, record, kind, awaited)
+    return Round(
+        arm,
+        reward,
+        weight,
+        label,
+        shown,
+        propensities,
+        allowed,
+        record,
+        argmax(served[2]),
+        kind,
+        awaited,
+    )
 
 
 @compiled
@@ -160,10 +173,10 @@ def is_ruled_out(feedback: Round, k: int) -> bool:
 @compiled
 def by_elimination(feedback: Round) -> Round:
     """Return the round with the label that a wrong pull between two classes implies."""
-    arm, reward, weight, label, shown, propensity, allowed, served, kind, awaited = feedback
-    if len(served.proba) == 2 and label < 0 <= arm:
+    arm, label = feedback.arm, feedback.label
+    if len(feedback.served.proba) == 2 and label < 0 <= arm:
         label = 1 - arm
-    return Round(arm, reward, weight, label, shown, propensity, allowed, served, kind, awaited)
+    return Round(arm, feedback.reward, feedback.weight, label, *feedback[4:])
 
 
 @compiled

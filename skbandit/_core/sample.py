@@ -128,6 +128,11 @@ def offer(sample: Sample, row: Row, width: int, outcome: int, t: int, age: float
 
 
 @compiled
+def n_held(sample: Sample) -> int:
+    return int(sample.state[0].end - sample.state[0].first)
+
+
+@compiled
 def early_row(sample: Sample, i: int) -> tuple[SparseRow, int]:
     """Return row ``i`` and its outcome, from a sample that has lost no row yet."""
     is_last = i + 1 == sample.state[0].end

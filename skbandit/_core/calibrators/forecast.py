@@ -12,7 +12,7 @@ import numpy as np
 
 from ..evidence import Evidence, trust, was_tried
 from ..jit import Array, compiled, inline, records, subroutine
-from ..numerics import argmax, fill
+from ..numerics import fill
 from ..parts import part
 from ..round import Round, Work
 from ..rows import DenseRow, add_to
@@ -109,7 +109,7 @@ def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> No
         shares[k] = is_left * (proba[k] + _TINY)
         total, n_left = total + shares[k], n_left + is_left
     bunched = min(STRAY_PER_CLASS * (len(shares) - 2) * (len(feedback.shown) == 0), MOST_STRAY)
-    best, stray = argmax(proba), max(STRAY, bunched if by_class else rates.noise)
+    best, stray = feedback.best, max(STRAY, bunched if by_class else rates.noise)
     total = max(total, _TINY)
     of_best, by_model = shares[best] / total, (1 - stray) / total
     evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1.0)

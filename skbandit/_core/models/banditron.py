@@ -48,11 +48,8 @@ def _update(model: Banditron, row: Row, work: Work, feedback: Round) -> None:
     if feedback.reward > 0:
         step_one(model.output, feedback.arm, row, label_estimate(feedback))
 
-    total = 0.0
-    for output in work.decision:
-        total += work.decision[best] - output
-    lead = model.lead[0]
+    lead, K, total = model.lead[0], len(work.decision), 0.0
+    for k in range(K):
+        total += work.decision[best] - work.decision[k]
     lead.rounds += 1
-    lead.typical += (
-        (total / len(work.decision) - lead.typical) * _RECENCY / (lead.rounds + _RECENCY - 1)
-    )
+    lead.typical += (total / K - lead.typical) * _RECENCY / (lead.rounds + _RECENCY - 1)

@@ -42,7 +42,7 @@ from .kernels import is_on_sphere
 from .layers import Layer, apply, step, tune
 from .local import Local, add_prototype, finding, is_on, memorise, report, survey
 from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
-from .metric import MAX_DIMENSIONS, embed
+from .metric import embed, is_narrow
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .regressions import Regressions, advantage, regress, uncertainty
 from .search import Search, favour_next_arm, hold_back_added
@@ -110,9 +110,9 @@ class Default(NamedTuple):
         cls, scaler: Scaler, local: Local, reach: int, watch_rewards: bool, is_linear: bool
     ) -> "Default":
         K, width, is_table = len(local.prototypes.size), len(scaler.centred), scaler.is_table()
-        is_narrow, terms = _is_narrow(scaler), records(3, "weight", "squares")
-        log_K = 0.0 if is_narrow or (is_table and is_on(local)) else np.log(K)
-        has_regression = is_narrow and is_on(local)
+        narrow, terms = is_narrow(scaler), records(3, "weight", "squares")
+        log_K = 0.0 if narrow or (is_table and is_on(local)) else np.log(K)
+        has_regression = narrow and is_on(local)
         a = 1.0 if has_regression else _FIRST_CLOSENESS * log_K
         terms["weight"] = a, log_K, _FIRST_SHARPNESS
         return cls(
@@ -247,7 +247,7 @@ def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
     if is_present(model.narrow):
         fill(decision, 0.0)
         regression_logits(model.narrow, row, near, room)
-    elif _is_narrow(model.scaler):
+    elif is_narrow(model.scaler):
         apply(model.linear, row, decision)
         fill(near, 0.0)
     else:
@@ -266,12 +266,6 @@ def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
         hold_back_added(model.search, sought, decision)
     if len(decision) == 2:  # either pull tells the class
         copy(decision, upper)
-
-
-@compiled
-def _is_narrow(scaler: Scaler) -> bool:
-    """Say whether this is a table of so few columns that centroids would only mislead."""
-    return scaler.n_own == scaler.n_features <= MAX_DIMENSIONS
 
 
 @compiled
@@ -359,7 +353,7 @@ def _learn_classes(model: Default, row: ScaledRow, work: Work, feedback: Round) 
         learn_round(model.narrow, terms[CLOSENESS], feedback, terms[4])
     else:
         step(_paced(model), row, error)
-    if _is_narrow(model.scaler):
+    if is_narrow(model.scaler):
         if label >= 0:
             model.centroids.counts[label] += 1
         return
@@ -377,7 +371,7 @@ def _paced(model: Default) -> Layer:
     weights, squares, rate, bias_input = model.linear
     rate /= _SLOWER if model.scaler.state[0].dense else 1.0
     rate /= _SLOWER if is_on(model.local) else 1.0
-    rate *= np.sqrt(_SLOWER) if _is_narrow(model.scaler) else 1.0
+    rate *= np.sqrt(_SLOWER) if is_narrow(model.scaler) else 1.0
     return Layer(weights, squares, rate, bias_input)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..jit import Array, subroutine
+from ..jit import Array, compiled, subroutine
 from ..rows import DenseRow, multiply
-from ..scalers import CAP, FACTOR, standardise
+from ..scalers import CAP, FACTOR, Scaler, standardise
 from .directions import column_weights, principal_directions, separating
 from .kernels import normalise
 
@@ -13,6 +13,12 @@ MAX_DIMENSIONS = 64
 N_STEPS = 3
 # The typical distance between two rows after embedding, at a bandwidth of 1.
 _DISTANCE = 2.0
+
+
+@compiled
+def is_narrow(scaler: Scaler) -> bool:
+    """Say whether this is a table of so few columns that centroids would only mislead."""
+    return scaler.n_own == scaler.n_features <= MAX_DIMENSIONS
 
 
 @subroutine

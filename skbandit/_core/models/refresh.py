@@ -11,13 +11,13 @@ import numpy as np
 from ..jit import Array, compiled, entry_point
 from ..numerics import copy, fill
 from ..round import N_SERVED, REPLAY, Scratch, make_round
-from ..sample import early_row, wrong_pull
+from ..sample import early_row, n_held, wrong_pull
 from ..scalers import CENTRE, Scaler, Scaling, install, scale, tabulate
 from ..simd import padded
 from .centroids import Centroids, add_member
 from .kernels import is_on_sphere, place
 from .local import Local
-from .metric import N_STEPS, embed, improve
+from .metric import N_STEPS, embed, improve, is_narrow
 from .neighbours import Neighbours, emphasise, has_memory
 from .prototypes import refit
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
@@ -30,7 +30,7 @@ _MOST_RELEARNT = 256
 
 @compiled
 def _is_large(scaler: Scaler, width: int) -> bool:
-    return bool((scaler.sample.state[0].end - scaler.sample.state[0].first) * width > _LARGE)
+    return n_held(scaler.sample) * width > _LARGE
 
 
 def rescale(model: Any, scaling: Scaling, scratch: Scratch) -> None:
@@ -53,15 +53,15 @@ def _rescale(
             for c in range(raw.shape[2]):
                 raw[arm, i, c] += single[c]
     install(scaler, scaling)
-    rounds, held = scaler.state[0].rounds, scaler.sample.state[0]
+    rounds = scaler.state[0].rounds
     if raw.shape[2]:
         progress[0].step, progress[0].due = 0, rounds + _is_large(scaler, raw.shape[2])
     # The first scales are rough. While the sample holds every round, these parts start afresh.
-    if held.end - held.first < rounds:
+    if n_held(scaler.sample) < rounds:
         return
-    if not is_present(narrow):
+    if not is_narrow(scaler):
         _gather_centroids(scaler, centroids, neighbours, raw.shape[2] > 0, double, single)
-    elif rounds <= _MOST_RELEARNT:
+    elif is_present(narrow) and rounds <= _MOST_RELEARNT:
         _regress_again(scaler, narrow, double, single)
 
 
@@ -88,7 +88,10 @@ def _regress_again(scaler: Scaler, narrow: SoftmaxRegression, double: Array, sin
     fill(narrow.explained.reshape(-1), 0.0)
     K, width = len(narrow.weights), len(scaler.centred)
     logits, spare, none = double[width : width + K], double[width + K :], double[:0]
-    no_mask, served = none.view(np.bool_), none.reshape(N_SERVED, 0)
+    no_mask, served = (
+        none.view(np.bool_),
+        double[:N_SERVED].reshape(N_SERVED, 1),
+    )  # nothing reads it
     for i in range(int(scaler.state[0].rounds)):
         row, outcome = early_row(scaler.sample, i)
         arm, label = max(wrong_pull(outcome), -1), max(outcome, -1)
