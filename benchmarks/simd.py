@@ -5,8 +5,9 @@ from numba import njit
 from streams import best_time, header, line
 
 from skbandit._core import numerics
-from skbandit._core.models import kernels
-from skbandit._core.simd import SIMD_WIDTH, aligned_copy
+from skbandit._core.models import kernels, softmax_regression
+from skbandit._core.rows import add_to, dense, multiply
+from skbandit._core.simd import SIMD_WIDTH, aligned_copy, padded_copy
 
 REPEATS = 2000
 plain = njit(fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
@@ -37,6 +38,52 @@ def kernel_by_coordinate(points, z, out):
 def kernel_in_blocks(points, z, out):
     for _ in range(REPEATS):
         kernels.similarities(kernels.CAUCHY, points, z, out)
+
+
+@plain
+def four_by_point(points, z, out):
+    for _ in range(REPEATS):
+        for i in range(out.shape[1]):
+            a = b = c = d = np.float32(0)
+            for j in range(z.shape[1]):
+                p = points[i, j]
+                a, b = a + (p - z[0, j]) * (p - z[0, j]), b + (p - z[1, j]) * (p - z[1, j])
+                c, d = c + (p - z[2, j]) * (p - z[2, j]), d + (p - z[3, j]) * (p - z[3, j])
+            out[0, i], out[1, i], out[2, i], out[3, i] = a, b, c, d
+
+
+@plain
+def four_by_coordinate(points, z, out):
+    for _ in range(REPEATS):
+        out[:] = 0
+        for j in range(z.shape[1]):
+            for r in range(4):
+                line, value = out[r], z[r, j]
+                for i in range(len(line)):
+                    line[i] += (points[j, i] - value) * (points[j, i] - value)
+
+
+@plain
+def four_in_blocks(points, z, out):
+    for _ in range(REPEATS):
+        kernels.distances_of_four(points, (z[0], z[1], z[2], z[3]), out.shape[1], out)
+
+
+@plain
+def plain_covariance(explained, x, gains):
+    for _ in range(REPEATS):
+        multiply(explained, 0, dense(x), gains)
+        for i in range(len(x)):
+            gains[i] = 16 * x[i] - gains[i]
+        for i in range(len(x)):
+            add_to(explained[i], 1e-12 * gains[i], dense(gains))
+
+
+@plain
+def vector_covariance(explained, x, gains):
+    for _ in range(REPEATS):
+        softmax_regression.find_gains(explained, x, gains)
+        softmax_regression.explain(explained, gains, 1e-12)
 
 
 @plain
@@ -94,6 +141,16 @@ def main():
             nanoseconds(kernel_by_coordinate, points.T, z, out),
         )
         report(f"Kernel, {n} points of {d}", theirs, nanoseconds(kernel_in_blocks, blocks, z, out))
+        z, out = rng.random((4, d), np.float32), np.empty((4, n), np.float32)
+        theirs = min(
+            nanoseconds(four_by_point, points, z, out),
+            nanoseconds(four_by_coordinate, points.T, z, out),
+        )
+        report(f"Four rows, {n} points of {d}", theirs, nanoseconds(four_in_blocks, blocks, z, out))
+    for n in 18, 38:
+        arrays = np.zeros((n, n)), rng.random(n), np.empty(n)
+        ours = nanoseconds(vector_covariance, *map(padded_copy, arrays))
+        report(f"Covariance, {n} inputs", nanoseconds(plain_covariance, *arrays), ours)
     for n in 64, 320:
         arrays = np.tril(rng.random((n, n + SIMD_WIDTH), np.float32)), *np.ones((2, n), np.float32)
         theirs, ours = (nanoseconds(solve, *arrays) for solve in (plain_solve, vector_solve))

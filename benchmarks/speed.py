@@ -55,8 +55,12 @@ def report(work, peer, ours, theirs):
 
 
 def repeated(X, y, n_rows):
+    """Repeat the rows, each a little changed, since a learner does less for a replayed one."""
     index = np.arange(max(n_rows, len(y))) % len(y)
-    return X[index], y[index]
+    X = X[index]
+    values = X if isinstance(X, np.ndarray) else X.data
+    values *= 1 + 1e-4 * np.random.default_rng(0).random(values.shape, values.dtype)
+    return X, y[index]
 
 
 def simulation(learner, X, y):

@@ -156,6 +156,8 @@ class BanditConformalClassifier(BaseBanditClassifier):
         return Recipe(reader, Given(), uses_prior=not is_frozen(self.model))
 
     def _policy(self) -> Any:
+        if is_auto(self.policy) and not is_auto(self.eta_model):
+            return "trained"  # the published loss learns from right pulls alone
         if is_auto(self.policy) and self._is_external() and self._starts_from() is None:
             return "precomputed" if isinstance(self.model, str) else "trained"
         return self.policy if callable(self.policy) else check_option(self.policy, "policy", NAMED)

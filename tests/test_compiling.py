@@ -13,9 +13,9 @@ import skbandit
 # This is the smallest entry point, and it calls a function in another file.
 PROGRAM = """
 import numpy as np
-from skbandit._core.rows import DenseRows, fingerprints
+from skbandit._core.rows import NO_COLUMNS, Rows, fingerprints
 keys = np.zeros(1, np.int64)
-fingerprints(DenseRows(np.ones((1, 2))), keys)
+fingerprints(Rows(np.ones(2), NO_COLUMNS, np.array([0, 2])), keys)
 print(keys[0] == 7, sum(fingerprints.stats.cache_hits.values()))
 """
 

@@ -16,8 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from skbandit import BanditSimulator, Feedback, KernelBanditClassifier, ShortlistFeedback
 from skbandit._core import numerics
 from skbandit._core.models import kernels
-from skbandit._core.rows import DenseRow, multiply
-from skbandit._core.simd import SIMD_WIDTH
+from skbandit._core.models.softmax_regression import explain, find_gains
+from skbandit._core.rows import dense, multiply
+from skbandit._core.simd import SIMD_WIDTH, padded_copy
 from skbandit.datasets import load_pendigits
 
 scaling_models = pytest.mark.parametrize("name", ["kernel", "linear", "neural", "idpk"])
@@ -373,7 +374,7 @@ def test_the_series_equals_the_exponential():
 def test_products_of_four_lines_equal_numpys(n_lines):
     rng, out = np.random.default_rng(0), np.empty(n_lines)
     matrix, x = rng.normal(size=(n_lines, 10)), rng.normal(size=9)
-    multiply(matrix, 1, DenseRow(x), out)
+    multiply(matrix, 1, dense(x), out)
     assert_allclose(out, matrix[:, 1:] @ x)
 
 
@@ -401,6 +402,30 @@ def test_vector_code_gives_the_kernels_and_solves_their_system():
     explained = njit(lambda *arguments: kernels.solve(*arguments))(factor, m, out, solution)
     assert_allclose(solution[:m], np.linalg.solve(gram, out[:m]), atol=1e-9)
     assert explained == pytest.approx(out[:m] @ solution[:m])
+
+
+def test_four_rows_at_once_get_the_very_distances_of_one_at_a_time():
+    rng, n = np.random.default_rng(0), 3 * SIMD_WIDTH
+    points, rows = rng.random((n, 10), np.float32), rng.random((4, 10), np.float32)
+    blocks = np.ascontiguousarray(points.reshape(3, SIMD_WIDTH, 10).transpose(0, 2, 1))
+    together, alone = np.empty((2, 4, n), np.float32)
+    njit(lambda *arguments: kernels.distances_of_four(*arguments))(blocks, tuple(rows), n, together)
+    distances = njit(lambda *arguments: kernels.distances(*arguments))
+    for row, out in zip(rows, alone, strict=True):
+        distances(blocks, row, out)
+    assert_array_equal(together, alone)
+    assert_allclose(alone, ((rows[:, None] - points) ** 2).sum(axis=2), rtol=1e-5)
+
+
+def test_vector_code_updates_a_covariance_matrix():
+    rng = np.random.default_rng(0)
+    explained, x = np.cov(rng.normal(size=(19, 40))), rng.normal(size=19)
+    matrix, gains = padded_copy(explained), np.empty(32)
+    njit(lambda *arguments: find_gains(*arguments))(matrix, padded_copy(x), gains)
+    njit(lambda *arguments: explain(*arguments))(matrix, gains, 0.3)
+    expected = 16 * x - explained @ x
+    assert_allclose(gains, padded_copy(expected))
+    assert_allclose(matrix, padded_copy(explained + 0.3 * np.outer(expected, expected)))
 
 
 @pytest.mark.parametrize("kind", ["planes", "spread"])

@@ -4,88 +4,51 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import Array, compiled, entry_point, generic, implements
+from .jit import Array, compiled, entry_point
 from .numerics import bits_of_single, copy, fill, mix
 
-
-class DenseRows(NamedTuple):
-    values: Array
+NO_COLUMNS = np.zeros(0, np.int32)
 
 
-class SparseRows(NamedTuple):
+class Rows(NamedTuple):
+    """Rows end to end, as in a CSR matrix. Dense ones list no columns."""
+
     values: Array
     columns: Array
     starts: Array
 
 
-class DenseRow(NamedTuple):
-    values: Array
-
-
-class SparseRow(NamedTuple):
-    values: Array
-    columns: Array
-
-
-class ScaledRow(NamedTuple):
-    """A scaler's output, in single precision. It is dense if ``columns`` is empty."""
+class Row(NamedTuple):
+    """One of them. The compiler moves the test for a dense row out of each loop over it."""
 
     values: Array
     columns: Array
 
 
-Rows = DenseRows | SparseRows
-Row = DenseRow | SparseRow | ScaledRow
-
-
-@generic
-def get_row(rows: Rows, i: int) -> Any:
+@compiled
+def get_row(rows: Rows, i: int) -> Row:
     """Return row ``i``, without copying."""
-
-
-@generic
-def column(row: Row, j: int) -> Any:
-    """Return the column that ``row.values[j]`` belongs to."""
-
-
-@generic
-def densify(row: Row, out: Array) -> Any:
-    """Write the first ``len(out)`` columns of ``row`` to ``out``."""
-
-
-@implements(get_row, DenseRows)
-def _dense_row(rows: DenseRows, i: int) -> DenseRow:
-    return DenseRow(rows.values[i])
-
-
-@implements(get_row, SparseRows)
-def _sparse_row(rows: SparseRows, i: int) -> SparseRow:
     start, stop = rows.starts[i], rows.starts[i + 1]
-    return SparseRow(rows.values[start:stop], rows.columns[start:stop])
+    return Row(rows.values[start:stop], rows.columns[start:stop])
 
 
-@implements(column, DenseRow)
-def _dense_column(row: DenseRow, j: int) -> int:
-    return j
+@compiled
+def dense(values: Array) -> Row:
+    return Row(values, NO_COLUMNS)
 
 
-@implements(column, SparseRow)
-def _sparse_column(row: SparseRow, j: int) -> Any:
-    return np.uint32(row.columns[j])  # unsigned: no test for a negative index
-
-
-@implements(column, ScaledRow)
-def _scaled_column(row: ScaledRow, j: int) -> Any:
+@compiled
+def column(row: Row, j: int) -> Any:
+    """Return the column of ``row.values[j]``, unsigned, which spares a test for negative ones."""
     return np.uint64(np.uint32(row.columns[j])) if len(row.columns) else np.uint64(j)
 
 
-@implements(densify, DenseRow)
-def _copy_dense(row: DenseRow, out: Array) -> None:
-    copy(row.values[: len(out)], out)
-
-
-@implements(densify, SparseRow)
-def _scatter_sparse(row: SparseRow, out: Array) -> None:
+@compiled
+def densify(row: Row, out: Array) -> None:
+    """Write the first ``len(out)`` columns of ``row`` to ``out``."""
+    if len(row.columns) < len(row.values):
+        copy(row.values[: len(out)], out)
+        return
     fill(out, 0.0)
     for j in range(len(row.values)):
         if row.columns[j] < len(out):

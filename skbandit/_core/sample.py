@@ -7,7 +7,7 @@ import numpy as np
 from .jit import Array, compiled, records
 from .numerics import SAMPLE, uniform
 from .parts import part
-from .rows import Row, SparseRow, SparseRows, column
+from .rows import Row, Rows, column
 
 SAMPLE_SIZE = 2048
 # Of a long stream, one row in so many enters, so the sample spans 16,384 rounds.
@@ -53,7 +53,7 @@ class Sample(NamedTuple):
         """Return the round of each row, oldest first."""
         return self._entries()[:, 2]
 
-    def read(self, since: float = 0, most: int = _MOST_VALUES) -> tuple[SparseRows, Array]:
+    def read(self, since: float = 0, most: int = _MOST_VALUES) -> tuple[Rows, Array]:
         """Return the rows from round ``since`` on, oldest first, and their outcomes.
 
         They are the latest that hold about ``most`` values.
@@ -68,7 +68,7 @@ class Sample(NamedTuple):
             np.concatenate([ring[at:stop], ring[: max(stop - len(ring), 0)]])
             for ring in (self.values, self.columns)
         )
-        return SparseRows(values, columns, (starts - starts[0]).astype(np.int32)), entries[:, 1]
+        return Rows(values, columns, starts - starts[0]), entries[:, 1]
 
     def with_classes(self, places: Array) -> "Sample":
         rows = self.rows.copy()
@@ -133,8 +133,8 @@ def n_held(sample: Sample) -> int:
 
 
 @compiled
-def early_row(sample: Sample, i: int) -> tuple[SparseRow, int]:
+def early_row(sample: Sample, i: int) -> tuple[Row, int]:
     """Return row ``i`` and its outcome, from a sample that has lost no row yet."""
     is_last = i + 1 == sample.state[0].end
     at = slice(sample.rows[i, 0], int(sample.state[0].filled) if is_last else sample.rows[i + 1, 0])
-    return SparseRow(sample.values[at], sample.columns[at]), sample.rows[i, 1]
+    return Row(sample.values[at], sample.columns[at]), sample.rows[i, 1]

@@ -13,7 +13,7 @@ from .gaps import fill_gaps, filled
 from .jit import Array, compiled, entry_point, records, subroutine
 from .numerics import copy
 from .parts import part
-from .rows import Row, ScaledRow, SparseRows, column, densify, get_row
+from .rows import Row, Rows, column, densify, get_row
 from .sample import SAMPLE_SIZE, Sample, offer
 
 # The lines of `Scaler.columns`. PLACE is 1 + a column's place among the centred ones, or 0.
@@ -122,7 +122,7 @@ class Scaler(NamedTuple):
         return _scaling(self, *self.sample.read(most=_ENOUGH_VALUES))
 
 
-def _scaling(scaler: Scaler, rows: SparseRows, outcomes: Array) -> Scaling:
+def _scaling(scaler: Scaler, rows: Rows, outcomes: Array) -> Scaling:
     (values, at, starts), width = rows, len(scaler.centred)
     n, columns = len(starts) - 1, np.zeros((5, width))
     if has_gaps := (is_gap := np.isnan(values)).any():
@@ -162,7 +162,7 @@ def _scaling(scaler: Scaler, rows: SparseRows, outcomes: Array) -> Scaling:
 
 
 @entry_point
-def _spread_out(rows: SparseRows, lines: Array, table: Array) -> None:
+def _spread_out(rows: Rows, lines: Array, table: Array) -> None:
     """Write column c of the rows to line ``lines[c]`` of the table, unless that is -1."""
     for i in range(table.shape[1]):
         for j in range(rows.starts[i], rows.starts[i + 1]):
@@ -179,7 +179,7 @@ def tabulate(scaler: Scaler, width: int) -> tuple[Array, Array]:
 
 
 @entry_point
-def _tabulate(rows: SparseRows, columns: Array, spare: Array, table: Array) -> None:
+def _tabulate(rows: Rows, columns: Array, spare: Array, table: Array) -> None:
     for i, line in enumerate(table):
         deviations(columns, get_row(rows, i), spare, line)
         for c in range(len(line)):
@@ -254,13 +254,13 @@ def standardise(deviation: float, factor: float, cap: float) -> float:
 
 
 @compiled
-def _last_scaled(scaler: Scaler, double: Array, single: Array) -> ScaledRow:
+def _last_scaled(scaler: Scaler, double: Array, single: Array) -> Row:
     n = int(single[len(scaler.centred)])
-    return ScaledRow(single[:n], double.view(np.int32)[: 0 if scaler.state[0].dense else n])
+    return Row(single[:n], double.view(np.int32)[: 0 if scaler.state[0].dense else n])
 
 
 @compiled
-def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> ScaledRow:
+def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> Row:
     """Return the scaled row, which lives at the start of the two scratch arrays."""
     state, out, width = scaler.state[0], single, len(scaler.centred)
     centre, factor, cap = scaler.columns[CENTRE], scaler.columns[FACTOR], scaler.columns[CAP]
@@ -288,7 +288,7 @@ def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> ScaledRow:
 
 
 @compiled
-def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array) -> ScaledRow:
+def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array) -> Row:
     """Learn from a row that `scale` has just been run on, and return it scaled."""
     state, is_new = scaler.state[0], False
     if not state.dense:
@@ -308,7 +308,7 @@ def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array
 
 
 @subroutine
-def _watch(scaler: Scaler, scaled: ScaledRow) -> None:
+def _watch(scaler: Scaler, scaled: Row) -> None:
     """Add a row to the window. At its end, compare each column with the earlier windows."""
     state, window = scaler.state[0], scaler.window
     if state.rounds <= _WINDOW:

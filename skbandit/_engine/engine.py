@@ -56,7 +56,7 @@ class Engine:
         self._spare: list[Scratch] = []
         self._calm = 0.0  # so many rounds can be learnt before any upkeep may be due
         self.deciding = threading.Lock()  # guards the draws, the pending rounds and the scratch
-        self._machine_code: dict[tuple[Any, type], Callable[..., Any]] = {}
+        self._machine_code: dict[Any, Callable[..., Any]] = {}
 
     def use_functions(self, score: Function, policy: Function) -> None:
         self.score_function, self.policy_function = score, policy
@@ -288,11 +288,9 @@ class Engine:
             raise
 
     def call(self, loop: Any, block: Block, *others: Any) -> Any:
-        # For one engine only the kind of rows can change the types of a loop's arguments.
-        code = self._machine_code.get((loop, type(block.rows)))
-        if code is None:
-            code = machine_code(loop, (self.learner, block, *others))
-            self._machine_code[loop, type(block.rows)] = code
+        # For one engine the types of a loop's arguments never change.
+        if (code := self._machine_code.get(loop)) is None:
+            code = self._machine_code[loop] = machine_code(loop, (self.learner, block, *others))
         return code(self.learner, block, *others)
 
     def _new_scratch(self) -> Scratch:

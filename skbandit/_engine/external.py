@@ -9,12 +9,12 @@ import numpy as np
 
 from .._core.jit import Array
 from .._core.parts import part
-from .._core.rows import DenseRows, Rows
+from .._core.rows import Rows
 from .._input.labels import Encoder, distinct
 from .._input.rows import count_rows, take_rows
 from . import classifiers
 from .classifiers import classes_of, is_frozen, join_rows
-from .readers import Reader
+from .readers import Reader, numeric_rows
 
 # A classifier with partial_fit is trained on the batches of the conformal paper. The first
 # ones are shorter, so that it soon has an opinion.
@@ -104,11 +104,11 @@ class External(Reader):
 
     def rows(self, block: Any) -> Rows:
         if not self.ready:
-            return DenseRows(np.full((count_rows(block), self.width), 1 / self.width))
+            return numeric_rows(np.full((count_rows(block), self.width), 1 / self.width))
         proba = classifiers.probabilities(self.classifier, block, self._encoder)
         if not is_frozen(self.classifier):  # it may have seen too few rows to have an opinion
             proba[~np.isfinite(proba).all(axis=1)] = 1 / self.width
-        return DenseRows(classifiers.check_finite(proba, self.classifier))
+        return numeric_rows(classifiers.check_finite(proba, self.classifier))
 
     def hold(self, block: Any, label: Array, propensity: Array) -> None:
         told = np.flatnonzero(label >= 0)

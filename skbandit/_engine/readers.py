@@ -1,7 +1,7 @@
 """Readers turn blocks of the user's X into the rows that compiled code takes.
 
 Only a block is ever converted, so X is never copied whole, and the compiled loops meet
-just two types: dense and CSR rows of doubles.
+just one type, whether the rows are dense or sparse.
 """
 
 import copy
@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from .._core.jit import Array
 from .._core.parts import part
-from .._core.rows import DenseRows, Rows, SparseRows, fingerprints
+from .._core.rows import NO_COLUMNS, Rows, fingerprints
 
 _DOUBLE = np.dtype(np.float64)
 NO_KEYS = np.zeros(0, np.int64)
@@ -135,7 +135,8 @@ class FeatureHashing(Reader):
 
 def numeric_rows(block: Any) -> Rows:
     if isinstance(block, np.ndarray):
-        return DenseRows(_plain(block, _DOUBLE))
+        starts = np.arange(0, block.size + 1, block.shape[1])
+        return Rows(_plain(block, _DOUBLE).ravel(), NO_COLUMNS, starts)
     return _sparse_rows(block.data, block.indices, block.indptr)
 
 
@@ -152,9 +153,8 @@ def _plain(array: Array, dtype: np.dtype[Any]) -> Array:
     return np.array(array, dtype=dtype, order="C")
 
 
-def _sparse_rows(values: Array, columns: Array, starts: Array) -> SparseRows:
-    index = np.dtype(np.int32)
-    return SparseRows(_plain(values, _DOUBLE), _plain(columns, index), _plain(starts, index))
+def _sparse_rows(values: Array, columns: Array, starts: Array) -> Rows:
+    return Rows(_plain(values, _DOUBLE), _plain(columns, NO_COLUMNS.dtype), starts.astype(np.int64))
 
 
 def _as_csr(block: Any) -> Any:

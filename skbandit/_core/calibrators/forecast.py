@@ -15,7 +15,7 @@ from ..jit import Array, compiled, inline, records, subroutine
 from ..numerics import fill
 from ..parts import part
 from ..round import Round, Work
-from ..rows import DenseRow, add_to
+from ..rows import add_to, dense
 from .bins import N_BINS, bin_of
 
 # The model's guess counts as this many found rounds that bore it out, over all classes and for
@@ -194,7 +194,7 @@ def pool(forecast: Forecast) -> None:
     pooled, per_weight = forecast.pooled[first:end].reshape(-1), _per_weight(forecast)
     fill(pooled, 0.0)
     for group in range(len(forecast.bins)):
-        add_to(pooled, per_weight, DenseRow(forecast.bins[group, first:end].reshape(-1)))
+        add_to(pooled, per_weight, dense(forecast.bins[group, first:end].reshape(-1)))
     known, hidden, observed, expected = 0.0, 0.0, 0.0, 0.0
     for sums in forecast.pooled[first:end]:
         known = sums[KNOWN] = known + sums[KNOWN]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
-from ..rows import DenseRow, ScaledRow, add_to, column, dot, multiply
+from ..rows import Row, add_to, column, dense, dot, multiply
 
 # A class's n-th row weighs 1 + n / _RECENCY in its centroid, so that the centroid follows drift.
 _RECENCY = 32.0
@@ -29,7 +29,7 @@ class Centroids(NamedTuple):
 
 
 @compiled
-def closeness(centroids: Centroids, row: ScaledRow, out: Array) -> None:
+def closeness(centroids: Centroids, row: Row, out: Array) -> None:
     """Write the length of ``row`` along each class's centroid, or 0 if the class has none."""
     multiply(centroids.sums, 0, row, out)
     for k in range(len(out)):
@@ -38,7 +38,7 @@ def closeness(centroids: Centroids, row: ScaledRow, out: Array) -> None:
 
 
 @compiled
-def add_member(centroids: Centroids, k: int, row: ScaledRow) -> None:
+def add_member(centroids: Centroids, k: int, row: Row) -> None:
     """Add a row to the sum. Of sparse rows' sums the signed roots are kept instead.
 
     Otherwise the few words that a class always uses would drown those that it sometimes does.
@@ -51,7 +51,7 @@ def add_member(centroids: Centroids, k: int, row: ScaledRow) -> None:
             sums[c] = np.copysign(np.sqrt(abs(total)), total)
             gain += sums[c] ** 2
     else:
-        gain = weight * (2 * dot(sums, row) + weight * dot(row.values, DenseRow(row.values)))
+        gain = weight * (2 * dot(sums, row) + weight * dot(row.values, dense(row.values)))
         add_to(sums, weight, row)
     centroids.squares[k] += gain
     centroids.counts[k] += 1

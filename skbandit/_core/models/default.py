@@ -24,7 +24,7 @@ from ..jit import Array, compiled, implements, inline, records, subroutine
 from ..numerics import copy, fill, sigmoid, softmax
 from ..parts import part
 from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
-from ..rows import DenseRow, Row, Rows, ScaledRow, dot, get_row
+from ..rows import Row, Rows, dense, dot, get_row
 from ..sample import wrong_pull
 from ..scalers import Scaler, deviations, observe, scale
 from ..simd import padded
@@ -206,7 +206,7 @@ def _forward(model: Default, row: Row, work: Work) -> None:
 
 
 @subroutine
-def _decide(model: Default, row: ScaledRow, work: Work) -> None:
+def _decide(model: Default, row: Row, work: Work) -> None:
     (_, _, estimates, bonus, _), (logits, spare) = _terms(work), _aside(model, work)
     found, regressions = finding(model.local, work.single, work.ahead), model.regressions
     if is_on(model.local):
@@ -230,7 +230,7 @@ def _decide(model: Default, row: ScaledRow, work: Work) -> None:
 
 
 @compiled
-def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
+def _classify(model: Default, row: Row, z: Array, work: Work) -> None:
     """Write the classes' logits and their upper bounds."""
     near, sought, estimates, bonus, room = _terms(work)
     decision, upper, has_kernel = work.decision, work.upper, is_on(model.local)
@@ -240,7 +240,7 @@ def _classify(model: Default, row: ScaledRow, z: Array, work: Work) -> None:
         sought[k] = n_known[k] == 0
         n_sought += sought[k]
     if has_kernel:
-        apply(model.local.output, DenseRow(z), upper)
+        apply(model.local.output, dense(z), upper)
     else:
         for k in range(len(bonus)):
             upper[k], bonus[k] = 0.0, (n_known[k] > 0) / np.sqrt(max(n_known[k], 1.0))
@@ -274,7 +274,7 @@ def _has_neighbours(model: Default) -> bool:
 
 
 @compiled
-def _for_comparing(model: Default, row: ScaledRow, work: Work) -> tuple[ScaledRow, Array]:
+def _for_comparing(model: Default, row: Row, work: Work) -> tuple[Row, Array]:
     """Return the row as centroids and neighbours read it, and the neighbours' room."""
     room = _room(model, work)
     if _has_neighbours(model):
@@ -290,7 +290,7 @@ def _update(model: Default, row: Row, work: Work, feedback: Round) -> None:
 
 
 @subroutine
-def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
+def _learn(model: Default, row: Row, work: Work, feedback: Round) -> None:
     local, verdict = model.local, model.verdict[0]
     estimates, (logits, spare) = _terms(work)[KERNEL], _aside(model, work)
     arm, reward = feedback.arm, feedback.reward
@@ -314,7 +314,7 @@ def _learn(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
 
 
 @compiled
-def _judge(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
+def _judge(model: Default, row: Row, work: Work, feedback: Round) -> None:
     """Weigh what a round says about the kind of rewards.
 
     Until the verdict the regressions do without the kernel, whose prototypes assume labels.
@@ -330,7 +330,7 @@ def _judge(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
 
 
 @compiled
-def _learn_classes(model: Default, row: ScaledRow, work: Work, feedback: Round) -> None:
+def _learn_classes(model: Default, row: Row, work: Work, feedback: Round) -> None:
     terms, error, label = _terms(work), work.error, feedback.label
     compares_rows = model.reach > 0 or is_on(model.local) or has_memory(model.neighbours)
     is_rigid = model.scaler.state[0].dense and not compares_rows
@@ -340,10 +340,10 @@ def _learn_classes(model: Default, row: ScaledRow, work: Work, feedback: Round) 
         if i != SOUGHT:
             model.terms[i].weight = max(model.terms[i].weight, 0.0)
     if is_on(model.local):
-        step(model.local.output, DenseRow(finding(model.local, work.single, work.ahead).z), error)
+        step(model.local.output, dense(finding(model.local, work.single, work.ahead).z), error)
 
     sought = terms[SOUGHT]
-    if dot(sought, DenseRow(sought)):
+    if dot(sought, dense(sought)):
         for k in range(len(error)):
             if sought[k]:
                 model.search.n_wrong[k] += label < 0 and is_ruled_out(feedback, k)

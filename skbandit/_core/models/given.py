@@ -8,7 +8,7 @@ from ..jit import implements
 from ..numerics import copy
 from ..parts import part
 from ..round import Round, Work
-from ..rows import DenseRow
+from ..rows import Row
 from . import forward, update
 
 # A model in training may deny a class that it has not met. Beside a prior, it gives each class
@@ -24,7 +24,7 @@ class Given(NamedTuple):
 
 
 @implements(forward, Given)
-def _forward(model: Given, row: DenseRow, work: Work) -> None:
+def _forward(model: Given, row: Row, work: Work) -> None:
     copy(row.values, work.proba)
     copy(row.values, work.decision)
     for k in range(len(work.prior)):  # a blend adds logits
@@ -33,5 +33,5 @@ def _forward(model: Given, row: DenseRow, work: Work) -> None:
 
 
 @implements(update, Given)
-def _update(model: Given, row: DenseRow, work: Work, feedback: Round) -> None:
+def _update(model: Given, row: Row, work: Work, feedback: Round) -> None:
     pass

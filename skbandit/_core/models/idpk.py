@@ -13,7 +13,7 @@ from ..jit import Array, compiled, implements, records
 from ..numerics import copy, fill
 from ..parts import part
 from ..round import Round, Work
-from ..rows import DenseRow, Row, add_to, dot
+from ..rows import Row, add_to, dense, dot
 from ..scalers import CENTRE, Scaler, observe, scale
 from ..simd import SIMD_WIDTH, padded
 from . import forward, update
@@ -141,12 +141,12 @@ def _forward(model: IDPK, row: Row, work: Work) -> None:
     fill(z, 0.0)
     for j in range(len(centre)):
         z[j] = work.features[j] - centre[j]
-    z[len(z) - 1] = dot(z, DenseRow(z)) == 0  # a row at the centre gets a direction of its own
+    z[len(z) - 1] = dot(z, dense(z)) == 0  # a row at the centre gets a direction of its own
     normalise(z)
 
     similarities(model.kernel, model.points, z, k)
     for node in range(1, len(f)):
-        product = _diagonal(model) * dot(model.nodes.coef[node], DenseRow(k))
+        product = _diagonal(model) * dot(model.nodes.coef[node], dense(k))
         f[node] = 0.5 + model.nodes.totals[node].shift + product
     for arm in range(len(f)):
         node, work.proba[arm] = model.leaf[arm], 1.0
@@ -217,7 +217,7 @@ def _descend(
     if slot >= 0:
         coef[slot] = move
     else:
-        add_to(coef, move, DenseRow(direction))
+        add_to(coef, move, dense(direction))
     totals.norm += 2 * move * product + move**2 * length * _diagonal(model)
     if totals.norm > RADIUS**2:
         shrink = RADIUS / np.sqrt(totals.norm)

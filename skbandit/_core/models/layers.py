@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
-from ..rows import DenseRow, Row, add_to, column, dot, multiply
+from ..rows import Row, add_to, column, dense, dot, multiply
 
 # Adagrad's sum of squared gradients starts here, for rows of length about 1.
 _FIRST_SQUARES = 0.03
@@ -100,7 +100,7 @@ def _adagrad(layer: Layer, k: int, row: Row, error: float) -> None:
 @compiled
 def tune(term: Any, rate: float, errors: Array, values: Array) -> None:
     """Take Adagrad's step on ``term.weight``, which multiplies ``values`` in the outputs."""
-    gradient = dot(errors, DenseRow(values))
+    gradient = dot(errors, dense(values))
     if gradient:
         term.squares += gradient * gradient
         term.weight += rate * gradient / np.sqrt(1 + term.squares)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit import Array, compiled, subroutine
-from ..rows import DenseRow, multiply
+from ..rows import dense, multiply
 from ..scalers import CAP, FACTOR, Scaler, standardise
 from .directions import column_weights, principal_directions, separating
 from .kernels import normalise
@@ -29,7 +29,7 @@ def embed(
     factor, cap, scaled = columns[FACTOR], columns[CAP], spare[: len(x)]
     for j in range(len(x)):
         scaled[j] = standardise(x[j], factor[j], cap[j])
-    multiply(projection, 0, DenseRow(scaled), z)
+    multiply(projection, 0, dense(scaled), z)
     if on_sphere:  # the constant coordinate keeps the row's length recoverable
         z[len(z) - 1] = 1.0
         normalise(z)

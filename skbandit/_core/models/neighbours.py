@@ -16,7 +16,7 @@ import numpy as np
 from ..jit import Array, compiled, subroutine
 from ..numerics import argmax, copy, fill
 from ..parts import part
-from ..rows import DenseRow, ScaledRow, add_to, column
+from ..rows import Row, add_to, column, dense
 from ..simd import aligned_zeros, padded
 
 # With fewer classes each soon has enough rows for the linear terms, and the memory gains nothing.
@@ -85,7 +85,7 @@ def has_memory(neighbours: Neighbours) -> bool:
 
 
 @compiled
-def _folded(neighbours: Neighbours, row: ScaledRow, j: int) -> tuple[Any, Any]:
+def _folded(neighbours: Neighbours, row: Row, j: int) -> tuple[Any, Any]:
     """Return the line of the table for an entry, and its value there.
 
     Each fold turns the sign, so that columns which share a line tend to cancel.
@@ -95,7 +95,7 @@ def _folded(neighbours: Neighbours, row: ScaledRow, j: int) -> tuple[Any, Any]:
 
 
 @subroutine
-def emphasise(neighbours: Neighbours, row: ScaledRow, out: Array) -> ScaledRow:
+def emphasise(neighbours: Neighbours, row: Row, out: Array) -> Row:
     """Return the row with the length 1, and each word times the root of how often it is shared."""
     shared, seen = neighbours.words[0], neighbours.words[1]
     values, squares = out[: len(row.values)], 0.0
@@ -108,11 +108,11 @@ def emphasise(neighbours: Neighbours, row: ScaledRow, out: Array) -> ScaledRow:
     factor = 1 / np.sqrt(squares) if squares > 0 else 0.0
     for j in range(len(values)):
         values[j] *= factor
-    return ScaledRow(values, row.columns)
+    return Row(values, row.columns)
 
 
 @subroutine
-def compare(neighbours: Neighbours, row: ScaledRow, estimates: Array, spare: Array) -> None:
+def compare(neighbours: Neighbours, row: Row, estimates: Array, spare: Array) -> None:
     """Write each arm's estimate for an emphasised row. ``spare`` keeps its products with all."""
     outcomes, n = neighbours.outcomes, len(row.values)
     n_rows = len(outcomes)
@@ -144,11 +144,11 @@ def _combine(table: Array, lines: Array, factors: Array, out: Array) -> None:
         for i in range(len(out)):
             out[i] += fa * a[i] + fb * b[i] + fc * c[i] + fd * d[i]
     for j in range(len(lines) // 4 * 4, len(lines)):
-        add_to(out, factors[j], DenseRow(table[lines[j]]))
+        add_to(out, factors[j], dense(table[lines[j]]))
 
 
 @subroutine
-def keep(neighbours: Neighbours, row: ScaledRow, arm: int, is_right: bool, spare: Array) -> None:
+def keep(neighbours: Neighbours, row: Row, arm: int, is_right: bool, spare: Array) -> None:
     """Add an emphasised row and its outcome. ``spare`` is as `compare` left it."""
     table, i, n_rows = neighbours.table, neighbours.position[0], len(neighbours.outcomes)
     if len(row.columns):

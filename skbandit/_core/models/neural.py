@@ -8,7 +8,7 @@ from ..jit import implements
 from ..numerics import copy, fill, softmax
 from ..parts import part
 from ..round import Round, Work
-from ..rows import DenseRow, Row, add_to
+from ..rows import Row, add_to, dense
 from . import forward, update
 from .layers import Layer, apply, is_adaptive, step
 from .losses import FLEXIBLE_CAP, feedback_likelihood, weighted_cross_entropy
@@ -52,7 +52,7 @@ def _forward(model: Neural, row: Row, work: Work) -> None:
     apply(model.hidden, row, units)
     for h in range(N_HIDDEN):
         units[h] = max(units[h], 0.0)
-    apply(model.output, DenseRow(units), work.decision)
+    apply(model.output, dense(units), work.decision)
     softmax(work.decision, 1.0, work.proba)
     copy(work.decision, work.upper)
 
@@ -68,8 +68,8 @@ def _update(model: Neural, row: Row, work: Work, feedback: Round) -> None:
     units, errors = work.hidden[:N_HIDDEN], work.hidden[N_HIDDEN:]
     fill(errors, 0.0)
     for k in range(len(work.error)):
-        add_to(errors, work.error[k], DenseRow(model.output.weights[k][1:]))
+        add_to(errors, work.error[k], dense(model.output.weights[k][1:]))
     for h in range(N_HIDDEN):
         errors[h] = errors[h] if units[h] > 0 else 0.0
-    step(model.output, DenseRow(units), work.error)
+    step(model.output, dense(units), work.error)
     step(model.hidden, row, errors)

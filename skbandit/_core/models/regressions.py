@@ -12,7 +12,7 @@ import numpy as np
 from ..jit import Array, compiled, records, subroutine
 from ..numerics import sigmoid
 from ..parts import part
-from ..rows import ScaledRow, column, dot
+from ..rows import Row, column, dot
 
 # The variances before any pull. Rows have length 1, so a row moves a logit by about 1.4. Arms
 # differ less in their base rates, while the rate b that they share may be anything.
@@ -55,13 +55,13 @@ class Regressions(NamedTuple):
 
 
 @compiled
-def advantage(model: Regressions, arm: int, row: ScaledRow, estimate: float) -> float:
+def advantage(model: Regressions, arm: int, row: Row, estimate: float) -> float:
     """Return the arm's logit less b."""
     return model.state[0].c * estimate + model.intercepts[arm] + dot(model.weights[arm], row)
 
 
 @subroutine
-def _variance(model: Regressions, arm: int, row: ScaledRow, gains: Array) -> float:
+def _variance(model: Regressions, arm: int, row: Row, gains: Array) -> float:
     """Return the variance of ``b_k + w_k @ row``.
 
     Its covariances with the weights that have a full matrix, b_k last, go to ``gains``.
@@ -81,7 +81,7 @@ def _variance(model: Regressions, arm: int, row: ScaledRow, gains: Array) -> flo
 
 
 @compiled
-def uncertainty(model: Regressions, arm: int, row: ScaledRow, spare: Array) -> float:
+def uncertainty(model: Regressions, arm: int, row: Row, spare: Array) -> float:
     return _CONFIDENCE * np.sqrt(_variance(model, arm, row, spare))
 
 
@@ -107,7 +107,7 @@ def most_probable_step(
 
 @subroutine
 def regress(
-    model: Regressions, arm: int, row: ScaledRow, estimate: float, reward: float, gains: Array
+    model: Regressions, arm: int, row: Row, estimate: float, reward: float, gains: Array
 ) -> None:
     """Learn from a pull.
 

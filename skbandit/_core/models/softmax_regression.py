@@ -14,7 +14,7 @@ from ..jit import Array, compiled, subroutine
 from ..numerics import copy, fill, softmax
 from ..parts import part
 from ..round import Round
-from ..rows import DenseRow, ScaledRow, add_to, dot, multiply
+from ..rows import Row, add_to, dense, dot, multiply
 from ..simd import SIMD_WIDTH, load, padded_copy, store
 from .losses import belief_after
 from .regressions import most_probable_step
@@ -29,7 +29,7 @@ _NEGLIGIBLE = 0.02
 
 @part("softmax regression", per_class=("weights", "explained"))
 class SoftmaxRegression(NamedTuple):
-    """The last axis of both arrays has the ``n`` inputs, padded with zeros to whole vectors."""
+    """The last axis of both arrays has the inputs, padded with zeros to whole vectors."""
 
     weights: Array
     explained: Array  # what the rounds have taken off each class's covariance
@@ -58,13 +58,13 @@ def is_present(model: SoftmaxRegression) -> bool:
 
 
 @compiled
-def regression_logits(model: SoftmaxRegression, row: ScaledRow, out: Array, spare: Array) -> None:
+def regression_logits(model: SoftmaxRegression, row: Row, out: Array, spare: Array) -> None:
     """Write each class's logit to ``out``, and leave the inputs at the start of ``spare``."""
     x, n = spare[: model.weights.shape[1]], len(row.values)
     copy(row.values, x)
     fill(x[n:], 0.0)
-    x[n], x[n + 1] = _CONSTANT, np.sqrt(dot(x[:n], DenseRow(x[:n]))) - 1
-    multiply(model.weights, 0, DenseRow(x), out)
+    x[n], x[n + 1] = _CONSTANT, np.sqrt(dot(x[:n], dense(x[:n]))) - 1
+    multiply(model.weights, 0, dense(x), out)
 
 
 @subroutine
@@ -87,18 +87,30 @@ def learn_round(model: SoftmaxRegression, logits: Array, feedback: Round, spare:
 def _learn_class(
     weights: Array, explained: Array, x: Array, p: float, target: float, gains: Array
 ) -> None:
+    find_gains(explained, x, gains)
+    variance = dot(gains, dense(x))
+    p = min(max(p, 1e-12), 1 - 1e-12)
+    # The rival's logit moves too, which doubles the variance of their difference.
+    g, h = most_probable_step(np.log(p / (1 - p)), 2 * variance, target, 1.0)
+    h = min(h, abs(g))  # a wrong pull of another arm says little about this class
+    add_to(weights, g, dense(gains))
+    explain(explained, gains, h / (1 + h * variance))
+
+
+@compiled
+def find_gains(explained: Array, x: Array, gains: Array) -> None:
+    """Write the covariance matrix times ``x`` to ``gains``."""
     for j in range(0, len(x), SIMD_WIDTH):
         gain = _VARIANCE * load(x, j)
         for i in range(len(explained)):
             gain = gain - x[i] * load(explained[i], j)
         store(gains, j, gain)
-    variance = dot(gains, DenseRow(x))
-    p = min(max(p, 1e-12), 1 - 1e-12)
-    # The rival's logit moves too, which doubles the variance of their difference.
-    g, h = most_probable_step(np.log(p / (1 - p)), 2 * variance, target, 1.0)
-    h = min(h, abs(g))  # a wrong pull of another arm says little about this class
-    add_to(weights, g, DenseRow(gains))
-    for j in range(0, len(x), SIMD_WIDTH):
-        gain = h / (1 + h * variance) * load(gains, j)
+
+
+@compiled
+def explain(explained: Array, gains: Array, factor: float) -> None:
+    """Take ``factor`` times the outer product of ``gains`` off the covariance matrix."""
+    for j in range(0, len(gains), SIMD_WIDTH):
+        gain = factor * load(gains, j)
         for i in range(len(explained)):
             store(explained[i], j, load(explained[i], j) + gains[i] * gain)

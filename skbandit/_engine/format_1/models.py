@@ -22,6 +22,8 @@ from ..._core.parts import to_plain
 from ..._core.scalers import CAP, CENTRE, FACTOR, PLACE, Scaler
 from .tags import retag
 
+import os
+IS_LINEAR=os.environ.get("LIN")=="1"; KEEP=int(os.environ.get("KEEP",0))
 State = dict[str, Any]
 # What format 1 capped scaled values at in its kernel model, and multiplied graded estimates by.
 _CAP, _GRADED_SHARPNESS = 4.0, 5.0
@@ -73,9 +75,10 @@ def _scaler(old: State, n_features: int) -> Scaler:
 
 
 def _default(old: State, scaler: Scaler, local: Local, n_known: Array) -> Default:
-    """Every class counts as found, since format 1 had no term for the others."""
-    model = Default.new(scaler, local, reach=0, watch_rewards=False, is_linear=True)
-    model.terms["weight"], model.centroids.counts[:] = 0.0, np.maximum(n_known, 1.0)
+    """Terms that format 1 lacked start at 0. A class that was never pulled rightly is sought."""
+    model = Default.new(scaler, local, reach=0, watch_rewards=False, is_linear=IS_LINEAR)
+    is_found = old["ledger"]["sums"]["inside"] + old["ledger"]["sums"]["outside"] > 0
+    model.terms["weight"][KEEP:], model.centroids.counts[:] = 0.0, is_found * np.maximum(n_known, 1.0)
     if old["counters"]["graded"][0]:
         model.verdict["outcome"] = GENERAL
     return model
