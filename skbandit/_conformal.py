@@ -157,7 +157,7 @@ class BanditConformalClassifier(BaseBanditClassifier):
 
     def _policy(self) -> Any:
         if is_auto(self.policy) and not is_auto(self.eta_model):
-            return "trained"  # the published loss learns from right pulls alone
+            return "published loss"
         if is_auto(self.policy) and self._is_external() and self._starts_from() is None:
             return "precomputed" if isinstance(self.model, str) else "trained"
         return self.policy if callable(self.policy) else check_option(self.policy, "policy", NAMED)

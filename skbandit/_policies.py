@@ -37,8 +37,8 @@ def make_policy(
 ) -> Policy:  # fmt: skip
     """Return the policy for ``rule``: a function, one of `NAMED`, or an estimator's own.
 
-    Those are ``"optimistic"`` for the kernel learner, ``"idpk"``, ``"banditron"``, and those of
-    `ERROR_POWERS`.
+    Those are ``"optimistic"`` for the kernel learner, ``"idpk"``, ``"banditron"``,
+    ``"published loss"``, and those of `ERROR_POWERS`.
     """
     by_class, is_published = coverage == "class", not is_auto(eta_threshold)
     kind = policies.GIVEN if callable(rule) else NAMED.get(rule, policies.NEAR_THRESHOLDS)
@@ -47,6 +47,8 @@ def make_policy(
     if rule == "banditron":
         scale = n_classes / alpha if by_class else n_classes
         policy = Policy(policies.GREEDY, 0.001, 0.5, float(scale), 1 / 3)
+    elif rule == "published loss":
+        policy = policy._replace(least=policy.most)  # a step goes with 1 / propensity, uncapped
     elif rule == "idpk":
         policy = policy._replace(kind=policies.SOFTMAX, least=0.05, most=0.5 if by_class else 0.05)
     elif kind == policies.NEAR_THRESHOLDS and not is_published:

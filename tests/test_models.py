@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from conftest import assert_alike, blobs, make, uniform_log, words
+from conftest import assert_alike, blobs, make, serve, uniform_log, words
 from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
@@ -252,6 +252,24 @@ def test_feedback_that_comes_in_the_order_of_its_rewards_proves_no_clicks(first,
             clf.partial_fit(*late.pop(0))
     assert clf.predict_set(X)[np.arange(4000), y].mean() > 0.95
     assert clf.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize(("stuck", "n_rounds"), [(1, 20), (1, 200), (0, 200)])
+def test_rewards_that_are_stuck_at_first_prove_no_clicks(stuck, n_rounds):
+    X, y = blobs(3000, 5, noise=0.25)
+    clf = make("kernel", classes=range(5))
+    arm, propensity = clf.pull(X[:n_rounds])
+    clf.partial_fit(X[:n_rounds], arm, np.full(n_rounds, stuck), propensity).predict_set(X[:1])
+    serve(clf, X[n_rounds:], y[n_rounds:], 50)
+    assert clf.predict_set(X)[np.arange(3000), y].mean() > 0.95
+
+
+def test_a_wrong_pull_that_was_accepted_does_not_lose_its_class():
+    X, y = clusters(9000, 70, noise=2.0)
+    table = np.eye(70)[y]
+    table[:30] = 1
+    sim = BanditSimulator(make("kernel", rewards="label"), shuffle=False).fit(X, table)
+    assert len(set(y[sim.predict(X) == y])) == 70
 
 
 def test_a_log_sorted_by_reward_proves_no_clicks():

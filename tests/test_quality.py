@@ -205,3 +205,16 @@ def test_marginal_sets_cover_labels_that_are_often_random(make):
     rng = np.random.default_rng(0)
     y = np.where(rng.random(len(Y)) < 0.3, rng.permutation(Y), Y)
     assert mean(ends(make(coverage="marginal"), RAW, y), "coverage") > 0.935
+
+
+def test_marginal_sets_hold_a_class_that_a_frozen_model_never_saw():
+    old = FrozenEstimator(
+        LogisticRegression().fit(X[:2000][Y[:2000] != 1], Y[:2000][Y[:2000] != 1])
+    )
+    learner = BanditConformalClassifier(old, coverage="marginal", classes=range(10))
+    assert mean(ends(learner, X[2000:], Y[2000:]), "coverage") > 0.945
+
+
+def test_the_published_loss_gets_the_exploring_that_it_needs():
+    runs = [BanditConformalClassifier(eta_model=0.01, random_state=s) for s in range(5)]
+    assert np.mean([clf.fit(RAW / 50 - 1, Y).score(RAW / 50 - 1, Y) for clf in runs]) > 0.85

@@ -10,6 +10,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from conftest import uniform_log, words
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -118,6 +119,19 @@ def test_saved_model_opens_and_carries_on(version, name):
     if "sets" in seen:
         assert np.mean([coverage_score(y[2500:], run.predict_set(X[2500:])) for run in runs]) > 0.77
         assert len(runs[0].coverage_report().coverage) == 3
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_young_model_of_format_1_goes_on_to_find_its_classes():
+    """It is a default KernelBanditClassifier that has played the first 1,000 of these rows."""
+    rng, n, K = np.random.default_rng(0), 12_000, 77
+    y = rng.integers(K, size=n)
+    own = rng.integers(300, size=(K, 6))[y[:, None], rng.integers(6, size=(n, 4))]
+    ids = np.hstack([own, rng.zipf(1.5, (n, 4)) % 300])
+    X = sp.csr_matrix((np.ones(8 * n), (np.repeat(np.arange(n), 8), ids.ravel())), shape=(n, 300))
+    model = joblib.load(FOLDER / "format_1" / "young.joblib.gz")
+    assert model.score(X, y) == pytest.approx(0.126, abs=0.001)
+    assert model.partial_fit(X[1000:], y[1000:]).score(X, y) > 0.95
 
 
 def test_a_saved_log_and_report_open():

@@ -273,7 +273,7 @@ def check_right_or_wrong(reward: Array, reason: str) -> None:
         where = tuple(np.argwhere(graded)[0])
         raise ValueError(
             f"The reward of row {where[0]} is {reward[where]}, but {reason} right or wrong: "
-            "1 or 0. KernelBanditClassifier learns from any reward in [0, 1]."
+            '1 or 0. KernelBanditClassifier(rewards="general") learns from any reward in [0, 1].'
         )
 
 

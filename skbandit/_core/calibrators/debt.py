@@ -89,8 +89,8 @@ def _calibrate(
     if is_stream and clock.rounds == 0:  # labelled rows need not be a sample: let them fade fast
         clock.age, clock.due = 0.0, 0.0
     clock.rounds += is_stream
-    if evidence.found >= 0 and (is_stream or debt.sightings[evidence.found].count == 0):
-        sight(debt.sightings, evidence.found, clock.rounds)
+    if evidence.found >= 0:
+        _note_found(debt, evidence.found, feedback)
     if is_stream:
         _borrow(debt, feedback, evidence, miss)
     if (clock.rounds and not is_stream) or _is_idle(debt, feedback, evidence):
@@ -121,6 +121,16 @@ def _ties_left_out(debt: Debt, k: int) -> float:
 @implements(report_experts, Debt)
 def _no_experts(debt: Debt, out: Array) -> None:
     pass
+
+
+@compiled
+def _note_found(debt: Debt, k: int, feedback: Round) -> None:
+    """One threshold for all cannot catch a class that the model has never ranked first."""
+    is_new, now = debt.sightings[k].count == 0, debt.clock[0].rounds
+    if feedback.kind == STREAM and is_new and not debt.by_class and k != feedback.best:
+        debt.sightings[k].last = now
+    elif feedback.kind == STREAM or is_new:
+        sight(debt.sightings, k, now)
 
 
 @compiled

@@ -45,7 +45,7 @@ from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
 from .metric import embed, is_narrow
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .regressions import Regressions, advantage, regress, uncertainty
-from .search import Search, favour_next_arm, hold_back_added
+from .search import Search, count_round, favour_next_arm, hold_back_added, mark_sought
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
 from .verdict import (
     GENERAL,
@@ -235,10 +235,8 @@ def _classify(model: Default, row: Row, z: Array, work: Work) -> None:
     near, sought, estimates, bonus, room = _terms(work)
     decision, upper, has_kernel = work.decision, work.upper, is_on(model.local)
     a, b, c = model.terms[CLOSENESS].weight, model.terms[SOUGHT].weight, model.terms[KERNEL].weight
-    n_known, n_sought = model.centroids.counts, 0.0
-    for k in range(len(sought)):
-        sought[k] = n_known[k] == 0
-        n_sought += sought[k]
+    n_known = model.centroids.counts
+    is_searching = mark_sought(model.search, n_known, sought)
     if has_kernel:
         apply(model.local.output, dense(z), upper)
     else:
@@ -261,8 +259,8 @@ def _classify(model: Default, row: Row, z: Array, work: Work) -> None:
         others = decision[k] + upper[k] + a * near[k] + b * sought[k]
         decision[k] = others + c * estimates[k]
         upper[k] = decision[k] + optimism * bonus[k] - has_kernel * _DISCOUNT * others
-    if n_sought:
-        favour_next_arm(model.search, sought, work.allowed, upper)
+    if is_searching:
+        favour_next_arm(model.search, sought, n_known, b, work.allowed, upper)
         hold_back_added(model.search, sought, decision)
     if len(decision) == 2:  # either pull tells the class
         copy(decision, upper)
@@ -343,6 +341,7 @@ def _learn_classes(model: Default, row: Row, work: Work, feedback: Round) -> Non
         step(model.local.output, dense(finding(model.local, work.single, work.ahead).z), error)
 
     sought = terms[SOUGHT]
+    count_round(model.search, feedback)
     if dot(sought, dense(sought)):
         for k in range(len(error)):
             if sought[k]:

@@ -1,4 +1,4 @@
-"""The search for classes that have no known row yet.
+"""The search for classes that have no known row yet, or none for too long.
 
 With many classes, most mistakes are made while each is being found for the first time. An arm
 that was wrong on one row is wrong on the rows like it, which the logits show. The arms are tried
@@ -12,6 +12,7 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
+from ..round import STREAM, Round
 
 # An arm's claim to be tried is its bound, less this for each place in the order, and this for
 # every K wrong pulls, so that a class that never occurs gives up its turn.
@@ -19,6 +20,9 @@ _PER_PLACE, _PER_SWEEP = 0.19, 0.6
 # The bonus of U arms that are sought is _SEARCH + _POOLING * log U. Any of them may be the row's
 # class, and finding one pays later too.
 _SEARCH, _POOLING = 1.1, 0.75
+# A class with n known rows is sought again after this many times K n**2 rounds without another,
+# since a wrong pull that was accepted by mistake would otherwise lose it for good.
+_PATIENCE = 16.0
 # An arm that must not lead stays so far behind.
 _SLIGHTLY = 0.01
 
@@ -29,18 +33,44 @@ class Search(NamedTuple):
 
     n_wrong: Array
     is_added: Array
+    waited: Array  # the rounds since each class's last known row
+    bonus: float = _SEARCH
 
     @classmethod
     def new(cls, K: int) -> "Search":
-        return cls(np.zeros(K), np.zeros(K, bool))
+        return cls(np.zeros(K), np.zeros(K, bool), np.zeros(K))
 
     def with_classes(self, places: Array) -> "Search":
-        return Search(np.insert(self.n_wrong, places, 0), np.insert(self.is_added, places, True))
+        n_wrong, waited = np.insert(self.n_wrong, places, 0), np.insert(self.waited, places, 0)
+        return Search(n_wrong, np.insert(self.is_added, places, True), waited, self.bonus)
 
 
 @compiled
-def favour_next_arm(search: Search, sought: Array, allowed: Array, upper: Array) -> None:
-    """Give the bonus of all sought arms to the one whose turn it is, and put the others behind."""
+def mark_sought(search: Search, n_known: Array, sought: Array) -> bool:
+    """Write 1 for the classes that are sought and 0 for the rest, and say whether there are any."""
+    total = 0.0
+    for k in range(len(sought)):
+        sought[k] = search.waited[k] >= _PATIENCE * len(sought) * n_known[k] ** 2
+        total += sought[k]
+    return total > 0
+
+
+@compiled
+def count_round(search: Search, feedback: Round) -> None:
+    for k in range(len(search.waited)):
+        search.waited[k] += feedback.kind == STREAM
+    if feedback.label >= 0:
+        search.waited[feedback.label], search.is_added[feedback.label] = 0, False
+
+
+@compiled
+def favour_next_arm(
+    search: Search, sought: Array, n_known: Array, b: float, allowed: Array, upper: Array
+) -> None:
+    """Give the bonus of all sought arms to the one whose turn it is, and put the others behind.
+
+    ``b`` is what being sought adds to a logit. An arm with a known row keeps its bound without it.
+    """
     K, best, lead, place = len(sought), -1, -np.inf, 0
     for k in range(K):
         if sought[k] and (len(allowed) == 0 or allowed[k]):
@@ -49,10 +79,11 @@ def favour_next_arm(search: Search, sought: Array, allowed: Array, upper: Array)
                 best, lead = k, claim
             place += 1
     if place:
-        upper[best] += _SEARCH + _POOLING * np.log(place)
+        upper[best] += search.bonus + _POOLING * np.log(place)
         for k in range(K):
             if sought[k] and k != best:
-                upper[k] = min(upper[k], upper[best] - _SLIGHTLY)
+                as_known = upper[k] - b if n_known[k] else -np.inf
+                upper[k] = max(min(upper[k], upper[best] - _SLIGHTLY), as_known)
 
 
 @compiled

@@ -40,7 +40,8 @@ _LEAST_FORECAST = 0.005
 
 
 def new_verdict(is_open: bool) -> Array:
-    verdict = records(1, "outcome", "lead", "total", "paid", "unpaid", "ratio", "suspicion")
+    counts = "paid", "unpaid", "first_paid", "first_unpaid"
+    verdict = records(1, "outcome", "lead", "total", *counts, "ratio", "suspicion")
     verdict["outcome"], verdict["total"] = OPEN if is_open else LABEL, 1.0
     return verdict
 
@@ -97,13 +98,23 @@ def _count(verdict: Any, feedback: Round) -> None:
         part *= is_allowed
     verdict.paid += part * feedback.reward
     verdict.unpaid += part * (1 - feedback.reward)
+    if verdict.paid == 0 or verdict.unpaid == 0:
+        verdict.first_paid, verdict.first_unpaid = verdict.paid, verdict.unpaid
 
 
 @compiled
 def _evidence(verdict: Any, awaited: float, K: int) -> float:
+    """It must also stand without the first run of equal rewards, which may be a fault."""
+    paid, unpaid = verdict.paid - verdict.first_paid, verdict.unpaid - verdict.first_unpaid
+    whole = _largest_ratio(verdict.paid, verdict.unpaid, awaited, K)
+    return min(whole, _largest_ratio(paid, unpaid, awaited, K))
+
+
+@compiled
+def _largest_ratio(paid: float, unpaid: float, awaited: float, K: int) -> float:
     """Return the largest log ratio, if the awaited pulls turn out as suits labels best."""
-    n = verdict.paid + verdict.unpaid + awaited
-    paid = min(max(n / K, verdict.paid), verdict.paid + awaited)
+    n = paid + unpaid + awaited
+    paid = min(max(n / K, paid), paid + awaited)
     return _log_ratio(paid, n - paid, K * paid / n, K) if n else 0.0
 
 

@@ -3,17 +3,18 @@
 Its kernel model and its adaptive linear model are both the default model with some terms at zero.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ..._core.jit import Array
-from ..._core.models.default import KERNEL, Default
+from ..._core.models.default import KERNEL, SOUGHT, Default
 from ..._core.models.idpk import IDPK
 from ..._core.models.kernels import LINEAR
 from ..._core.models.layers import Layer
 from ..._core.models.linear import Linear
-from ..._core.models.local import BANDWIDTH, RIDGE, Local
+from ..._core.models.local import BANDWIDTH, RIDGE, Local, is_on
 from ..._core.models.neural import Neural
 from ..._core.models.prototypes import Prototypes
 from ..._core.models.scaled import Scaled
@@ -22,8 +23,6 @@ from ..._core.parts import to_plain
 from ..._core.scalers import CAP, CENTRE, FACTOR, PLACE, Scaler
 from .tags import retag
 
-import os
-IS_LINEAR=os.environ.get("LIN")=="1"; KEEP=int(os.environ.get("KEEP",0))
 State = dict[str, Any]
 # What format 1 capped scaled values at in its kernel model, and multiplied graded estimates by.
 _CAP, _GRADED_SHARPNESS = 4.0, 5.0
@@ -74,14 +73,22 @@ def _scaler(old: State, n_features: int) -> Scaler:
     return new
 
 
-def _default(old: State, scaler: Scaler, local: Local, n_known: Array) -> Default:
-    """Terms that format 1 lacked start at 0. A class that was never pulled rightly is sought."""
-    model = Default.new(scaler, local, reach=0, watch_rewards=False, is_linear=IS_LINEAR)
+def _default(old: State, scaler: Scaler, local: Local) -> Default:
+    """A class that was ever pulled rightly counts as known from one row, and the rest are sought.
+
+    No logit may change, so b starts at 0. A linear model's search gets a larger bonus instead, as
+    far as classes are still to be found. A kernel's bonus for new ground is enough by itself.
+    """
+    model = Default.new(scaler, local, reach=0, watch_rewards=False, is_linear=True)
     is_found = old["ledger"]["sums"]["inside"] + old["ledger"]["sums"]["outside"] > 0
-    model.terms["weight"][KEEP:], model.centroids.counts[:] = 0.0, is_found * np.maximum(n_known, 1.0)
+    unfound = float(1 - is_found.mean())
+    bonus = 0.0 if is_on(local) else model.search.bonus + unfound * math.log(len(is_found))
+    model.centroids.counts[:] = is_found
+    model.terms["weight"] *= unfound
+    model.terms["weight"][SOUGHT] = 0.0
     if old["counters"]["graded"][0]:
         model.verdict["outcome"] = GENERAL
-    return model
+    return model._replace(search=model.search._replace(bonus=bonus))
 
 
 def _linear(old: State, n_features: int) -> Any:
@@ -89,7 +96,7 @@ def _linear(old: State, n_features: int) -> Any:
     if old["scaler"]["part"] == "Unscaled":
         return Linear(layer)
     local = Local.new(len(layer.weights), 0, 2, LINEAR, RIDGE, BANDWIDTH)
-    model = _default(old, _scaler(old, n_features), local, old["model"]["taught"])
+    model = _default(old, _scaler(old, n_features), local)
     if old["counters"]["graded"][0]:
         regressions = model.regressions
         regressions.intercepts[:], regressions.weights[:] = (
@@ -128,7 +135,7 @@ def _ridge(old: State, n_features: int) -> Default:
     scaler.state["due"] = max(
         state["next_refresh"][0], min(2 * state["rounds"][0], 2 * _SETTLED + state["rounds"][0])
     )
-    model = _default(old, scaler, local, (kept["values"][:, 1] * kept["values"][:, 2]).sum(axis=1))
+    model = _default(old, scaler, local)
     model.terms["weight"][KERNEL], model.terms["squares"][KERNEL] = (
         state["sharpness"][0],
         state["squares"][0],
