@@ -10,7 +10,8 @@ from skbandit._core.rows import add_to, dense, multiply
 from skbandit._core.simd import SIMD_WIDTH, aligned_copy, padded_copy
 
 REPEATS = 2000
-plain = njit(fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
+# As in the package, no reference counts are kept.
+plain = njit(_nrt=False, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
 
 
 @plain

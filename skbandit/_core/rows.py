@@ -82,8 +82,10 @@ def multiply(matrix: Array, first: int, row: Row, out: Array) -> None:
 @compiled
 def add_to(weights: Array, factor: float, row: Row) -> None:
     """``weights += factor * row``."""
-    for j in range(len(row.values)):
+    for j in range(len(row.columns)):
         weights[column(row, j)] += factor * row.values[j]
+    for j in range(0 if len(row.columns) else len(row.values)):  # here the compiler needs help
+        weights[j] += factor * row.values[j]
 
 
 @compiled

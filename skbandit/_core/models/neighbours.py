@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import Array, compiled, subroutine
-from ..numerics import argmax, copy, fill
+from ..numerics import copy, fill
 from ..parts import part
 from ..rows import Row, add_to, column, dense
 from ..simd import aligned_zeros, padded
@@ -147,13 +147,22 @@ def _combine(table: Array, lines: Array, factors: Array, out: Array) -> None:
         add_to(out, factors[j], dense(table[lines[j]]))
 
 
+@compiled
+def _nearest(products: Array) -> int:
+    """Return the first of the largest. With its place in each one's low bits, this vectorises."""
+    best = np.int32(0)
+    for i in range(len(products)):
+        best = max(best, np.int32(np.int32(products[i]) << 16 | _MOST_ROWS - i))
+    return int(_MOST_ROWS - (best & 0xFFFF)) if best else 0
+
+
 @subroutine
 def keep(neighbours: Neighbours, row: Row, arm: int, is_right: bool, spare: Array) -> None:
     """Add an emphasised row and its outcome. ``spare`` is as `compare` left it."""
     table, i, n_rows = neighbours.table, neighbours.position[0], len(neighbours.outcomes)
     if len(row.columns):
         products = spare.view(np.int16)[:n_rows]
-        nearest = argmax(products)
+        nearest = _nearest(products)
         for j in range(len(row.columns) if products[nearest] > 0 else 0):
             line = _folded(neighbours, row, j)[0]
             neighbours.words[0, line] += table[line, nearest] != 0
