@@ -19,7 +19,7 @@ class Rows(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One of them. The compiler moves the test for a dense row out of each loop over it."""
+    """One of them."""
 
     values: Array
     columns: Array
@@ -34,6 +34,10 @@ def get_row(rows: Rows, i: int) -> Row:
 
 @compiled
 def dense(values: Array) -> Row:
+    """Return a row that is known to be dense while compiling, so that loops over it vectorise.
+
+    The compiler often finds that out by itself, but not in loops that write.
+    """
     return Row(values, NO_COLUMNS)
 
 
@@ -82,10 +86,16 @@ def multiply(matrix: Array, first: int, row: Row, out: Array) -> None:
 @compiled
 def add_to(weights: Array, factor: float, row: Row) -> None:
     """``weights += factor * row``."""
-    for j in range(len(row.columns)):
+    if len(row.columns):
+        _add_to(weights, factor, row)
+    else:
+        _add_to(weights, factor, dense(row.values))
+
+
+@compiled
+def _add_to(weights: Array, factor: float, row: Row) -> None:
+    for j in range(len(row.values)):
         weights[column(row, j)] += factor * row.values[j]
-    for j in range(0 if len(row.columns) else len(row.values)):  # here the compiler needs help
-        weights[j] += factor * row.values[j]
 
 
 @compiled

@@ -45,7 +45,7 @@ from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
 from .metric import embed, is_narrow
 from .neighbours import Neighbours, compare, emphasise, has_memory, keep
 from .regressions import Regressions, advantage, regress, uncertainty
-from .search import Search, count_round, favour_next_arm, hold_back_added, mark_sought
+from .search import Search, favour_next_arm, hold_back_added, mark_sought, note_known
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
 from .verdict import (
     GENERAL,
@@ -236,7 +236,7 @@ def _classify(model: Default, row: Row, z: Array, work: Work) -> None:
     decision, upper, has_kernel = work.decision, work.upper, is_on(model.local)
     a, b, c = model.terms[CLOSENESS].weight, model.terms[SOUGHT].weight, model.terms[KERNEL].weight
     n_known = model.centroids.counts
-    is_searching = mark_sought(model.search, n_known, sought)
+    is_searching = mark_sought(model.search, sought)
     if has_kernel:
         apply(model.local.output, dense(z), upper)
     else:
@@ -341,7 +341,9 @@ def _learn_classes(model: Default, row: Row, work: Work, feedback: Round) -> Non
         step(model.local.output, dense(finding(model.local, work.single, work.ahead).z), error)
 
     sought = terms[SOUGHT]
-    count_round(model.search, feedback)
+    model.search.clock[0].rounds += feedback.kind == STREAM
+    if label >= 0:
+        note_known(model.search, label, model.centroids.counts[label] + 1)
     if dot(sought, dense(sought)):
         for k in range(len(error)):
             if sought[k]:

@@ -78,8 +78,10 @@ def step(layer: Layer, row: Row, errors: Array) -> None:
         if not is_adaptive(layer):
             if errors[k] != 0:
                 step_one(layer, k, row, errors[k])
-        elif abs(errors[k]) > _NEGLIGIBLE:
+        elif abs(errors[k]) > _NEGLIGIBLE and len(row.columns):
             _adagrad(layer, k, row, errors[k])
+        elif abs(errors[k]) > _NEGLIGIBLE:
+            _adagrad(layer, k, dense(row.values), errors[k])
 
 
 @compiled

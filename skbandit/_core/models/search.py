@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, compiled
-from ..parts import part
-from ..round import STREAM, Round
+from ..jit import Array, compiled, records
+from ..parts import insert_classes, part
 
 # An arm's claim to be tried is its bound, less this for each place in the order, and this for
 # every K wrong pulls, so that a class that never occurs gives up its turn.
@@ -27,40 +26,41 @@ _PATIENCE = 16.0
 _SLIGHTLY = 0.01
 
 
-@part("search")
+@part("search", per_class=("n_wrong", "is_added", "due"))
 class Search(NamedTuple):
     """How often each class was ruled out while it was sought, and whether it was added later."""
 
     n_wrong: Array
     is_added: Array
-    waited: Array  # the rounds since each class's last known row
+    due: Array  # the round from which each class is sought
+    clock: Array
     bonus: float = _SEARCH
 
     @classmethod
     def new(cls, K: int) -> "Search":
-        return cls(np.zeros(K), np.zeros(K, bool), np.zeros(K))
+        return cls(np.zeros(K), np.zeros(K, bool), np.zeros(K), records(1, "rounds"))
 
     def with_classes(self, places: Array) -> "Search":
-        n_wrong, waited = np.insert(self.n_wrong, places, 0), np.insert(self.waited, places, 0)
-        return Search(n_wrong, np.insert(self.is_added, places, True), waited, self.bonus)
+        grown = insert_classes(self, places)
+        grown.is_added[places + np.arange(len(places))] = True
+        return grown
 
 
 @compiled
-def mark_sought(search: Search, n_known: Array, sought: Array) -> bool:
+def mark_sought(search: Search, sought: Array) -> bool:
     """Write 1 for the classes that are sought and 0 for the rest, and say whether there are any."""
-    total = 0.0
+    now, is_searching = search.clock[0].rounds, False
     for k in range(len(sought)):
-        sought[k] = search.waited[k] >= _PATIENCE * len(sought) * n_known[k] ** 2
-        total += sought[k]
-    return total > 0
+        sought[k] = search.due[k] <= now
+        is_searching |= search.due[k] <= now
+    return is_searching
 
 
 @compiled
-def count_round(search: Search, feedback: Round) -> None:
-    for k in range(len(search.waited)):
-        search.waited[k] += feedback.kind == STREAM
-    if feedback.label >= 0:
-        search.waited[feedback.label], search.is_added[feedback.label] = 0, False
+def note_known(search: Search, k: int, n_known: float) -> None:
+    """Stop seeking class ``k``, which now has so many known rows."""
+    search.due[k] = search.clock[0].rounds + _PATIENCE * len(search.due) * n_known**2
+    search.is_added[k] = False
 
 
 @compiled

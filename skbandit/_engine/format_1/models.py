@@ -18,6 +18,7 @@ from ..._core.models.local import BANDWIDTH, RIDGE, Local, is_on
 from ..._core.models.neural import Neural
 from ..._core.models.prototypes import Prototypes
 from ..._core.models.scaled import Scaled
+from ..._core.models.search import note_known
 from ..._core.models.verdict import GENERAL
 from ..._core.parts import to_plain
 from ..._core.scalers import CAP, CENTRE, FACTOR, PLACE, Scaler
@@ -84,6 +85,8 @@ def _default(old: State, scaler: Scaler, local: Local) -> Default:
     unfound = float(1 - is_found.mean())
     bonus = 0.0 if is_on(local) else model.search.bonus + unfound * math.log(len(is_found))
     model.centroids.counts[:] = is_found
+    for k in np.flatnonzero(is_found).tolist():
+        note_known(model.search, k, 1.0)
     model.terms["weight"] *= unfound
     model.terms["weight"][SOUGHT] = 0.0
     if old["counters"]["graded"][0]:
