@@ -25,7 +25,7 @@ EFFORT, KERNEL_EFFORT = 0.8, 0.025
 # gets wrong. Their share is its error rate to this power. Precomputed probabilities may be fixed.
 ERROR_POWERS = {"trained": 1.0, "precomputed": 3.0}
 # One step of the Banditron can double its misses, so its marginal sets aim at this share of them.
-BANDITRON_AIM = 0.75
+BANDITRON_AIM = 0.6
 # Under a small budget a model neglects its hardest class, and too few pulls are left to notice.
 # Sets per class then aim at this share of the misses plus the budget.
 BUDGET_AIM = 0.7

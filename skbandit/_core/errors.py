@@ -4,8 +4,8 @@
 right. A bias of either sign shows that the true class often lies where it does not foresee.
 
 ``noise`` is the share of its errors that may be any class. Confusing alike classes makes errors
-where the model is unsure, and noise makes them everywhere. So it is the square of the error rate
-in the rounds that were surer than the mean, over that in all.
+where the model is unsure, and noise makes them everywhere. So it goes with the square of a ratio:
+the error rate in the rounds that were surer than the mean, over that in all.
 
 ``telling`` is the share of masks that were made to hold the true class. Such a mask raises the
 mean reward from the belief b to b / (the belief in all allowed classes), and any other leaves it.
@@ -23,6 +23,8 @@ ERROR_FIELDS = (
     *("checked", "accuracy", "sureness", "sure", "sure_accuracy", "confident", "bias"),
     *("masked", "gained", "gain_squares", "distrust", "noise", "telling"),
 )
+# From this ratio on all errors count as noise. Noise lifts it to less than 1 while others remain.
+_ALL_NOISE = 0.8
 # A model that learns under telling masks takes up some of their gain, so the slope is too low.
 _UNDERSTATED = 1.2
 _TINY = 1e-9
@@ -57,6 +59,7 @@ def track_errors(means: Any, feedback: Round, span: float) -> None:
 def judge_errors(means: Any, alpha: float) -> None:
     """Derive the three figures. A bias or an error rate well below ``alpha`` is no threat."""
     means.distrust = max(abs(means.bias) - alpha / 2, 0.0)
-    means.noise = min((1 - means.sure_accuracy) / max(1 - means.accuracy, alpha), 1.0) ** 2
+    ratio = (1 - means.sure_accuracy) / max(1 - means.accuracy, alpha)
+    means.noise = min(ratio / _ALL_NOISE, 1.0) ** 2
     slope = (means.gained + _TINY) / (means.gain_squares + _TINY)
     means.telling = min(max(_UNDERSTATED * slope, 0.0), 1.0)

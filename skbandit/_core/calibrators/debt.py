@@ -102,7 +102,8 @@ def _calibrate(
         return
     clock.age += 1
     span = memory(clock.age, len(debt.queues), debt.alpha)
-    add_round(debt.forecast, feedback, evidence, rates, span, work)
+    noise = rates.noise * (debt.aim == 1)  # a lower aim already allows for it
+    add_round(debt.forecast, feedback, evidence, rates, noise, span, work)
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
         if is_surprised_more(debt.cusum, surprised, 1 / min(clock.age, span)):

@@ -72,8 +72,8 @@ class Forecast(NamedTuple):
 
 @compiled
 def add_round(
-    forecast: Forecast, feedback: Round, evidence: Evidence, rates: Any, memory: float,
-    work: Work,
+    forecast: Forecast, feedback: Round, evidence: Evidence, rates: Any, noise: float,
+    memory: float, work: Work,
 ) -> None:  # fmt: skip
     """Let the earlier rounds fade over ``memory`` rounds, and add this one."""
     scale, found = forecast.scale[0], evidence.found
@@ -89,7 +89,7 @@ def add_round(
         sums[OBSERVED] += scale.unit * observed
     else:
         shares, places = work.error, work.spare.view(np.int64)
-        _share_out(feedback, len(forecast.bins) > 1, rates, shares)
+        _share_out(feedback, len(forecast.bins) > 1, noise, rates.telling, shares)
         for k in range(len(places)):
             places[k] = bin_of(feedback.served.scores[k])
         _add_hidden(forecast, feedback, evidence, shares, places)
@@ -98,7 +98,9 @@ def add_round(
 
 
 @compiled
-def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> None:
+def _share_out(
+    feedback: Round, by_class: bool, noise: float, telling: float, shares: Array
+) -> None:
     """Write q, which is positive for just the allowed classes that were not tried.
 
     The barred classes' part is left out, or handed to the others as far as masks are telling.
@@ -109,7 +111,7 @@ def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> No
         shares[k] = is_left * (proba[k] + _TINY)
         total, n_left = total + shares[k], n_left + is_left
     bunched = min(STRAY_PER_CLASS * (len(shares) - 2) * (len(feedback.shown) == 0), MOST_STRAY)
-    best, stray = feedback.best, max(STRAY, bunched if by_class else rates.noise)
+    best, stray = feedback.best, max(STRAY, bunched if by_class else noise)
     total = max(total, _TINY)
     of_best, by_model = shares[best] / total, (1 - stray) / total
     evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1.0)
@@ -120,7 +122,7 @@ def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> No
         shares[k] *= feedback.allowed[k]
         total += shares[k]
     for k in range(len(feedback.allowed)):
-        shares[k] *= 1 - rates.telling + rates.telling / total
+        shares[k] *= 1 - telling + telling / total
 
 
 @compiled

@@ -21,7 +21,7 @@ _PER_PLACE, _PER_SWEEP = 0.19, 0.6
 _SEARCH, _POOLING = 1.1, 0.75
 # A class with n known rows is sought again after this many times K n**2 rounds without another,
 # since a wrong pull that was accepted by mistake would otherwise lose it for good.
-_PATIENCE = 16.0
+_PATIENCE = 24.0
 # An arm that must not lead stays so far behind.
 _SLIGHTLY = 0.01
 
