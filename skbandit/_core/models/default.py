@@ -295,7 +295,7 @@ def _learn(model: Default, row: Row, work: Work, feedback: Round) -> None:
     general = work.general or 0 < reward < 1
     if not general and regressions_choose(verdict):  # the classifier learns from its own errors
         softmax(logits, 1.0, work.proba)
-    if verdict.outcome == PROVED and arm >= 0:
+    if verdict.outcome == PROVED:
         review(verdict, feedback)
     elif general:
         verdict.outcome = GENERAL

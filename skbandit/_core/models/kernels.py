@@ -124,20 +124,12 @@ def solve(factor: Array, n: int, k: Array, out: Array) -> float:
         a = b = c = d = zeros_like(k)
         for j in range(0, i + 1, SIMD_WIDTH):
             x = load(k, j)
-            a, b, c, d = (
-                a + load(A, j) * x,
-                b + load(B, j) * x,
-                c + load(C, j) * x,
-                d + load(D, j) * x,
-            )
+            a, b = a + load(A, j) * x, b + load(B, j) * x
+            c, d = c + load(C, j) * x, d + load(D, j) * x
             for line in range(4, 8):
                 prefetch(A, line * stride + j)
-        s, t, u, v = (
-            total(a),
-            total(b) * (i + 1 < n),
-            total(c) * (i + 2 < n),
-            total(d) * (i + 3 < n),
-        )
+        s, t = total(a), total(b) * (i + 1 < n)  # rows from n on may be left from before a merge
+        u, v = total(c) * (i + 2 < n), total(d) * (i + 3 < n)
         for j in range(0, i + 1, SIMD_WIDTH):
             x = s * load(A, j) + t * load(B, j) + u * load(C, j) + v * load(D, j)
             store(out, j, load(out, j) + x)

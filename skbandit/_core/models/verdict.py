@@ -81,8 +81,9 @@ def weigh(verdict: Any, feedback: Round, proba: Array, expected: Array) -> None:
 
 @compiled
 def review(verdict: Any, feedback: Round) -> None:
-    """Hear a pull after the proof. A log that was sorted by reward undoes its own by its end."""
-    _count(verdict, feedback)
+    """Hear a round after the proof. A log that was sorted by reward undoes its own by its end."""
+    if len(feedback.shown) == 0:
+        _count(verdict, feedback)
     if _evidence(verdict, 0.0, len(feedback.served.proba)) < _WITHDRAWN:
         verdict.outcome, verdict.lead = OPEN, 0.0
 
