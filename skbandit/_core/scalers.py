@@ -180,10 +180,12 @@ def tabulate(scaler: Scaler, width: int) -> tuple[Array, Array]:
 
 @entry_point
 def _tabulate(rows: Rows, columns: Array, spare: Array, table: Array) -> None:
-    for i, line in enumerate(table):
+    factor, cap = columns[FACTOR], columns[CAP]
+    for i in range(len(table)):
+        line = table[i]
         deviations(columns, get_row(rows, i), spare, line)
         for c in range(len(line)):
-            line[c] = standardise(line[c], columns[FACTOR, c], columns[CAP, c])
+            line[c] = standardise(line[c], factor[c], cap[c])
 
 
 @compiled

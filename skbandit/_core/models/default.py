@@ -342,8 +342,9 @@ def _learn_classes(model: Default, row: Row, work: Work, feedback: Round) -> Non
 
     sought = terms[SOUGHT]
     model.search.clock[0].rounds += feedback.kind == STREAM
-    if label >= 0:
-        note_known(model.search, label, model.centroids.counts[label] + 1)
+    if label >= 0:  # a kernel's bonus for new ground finds a lost class by itself
+        n_known = np.inf if is_on(model.local) else model.centroids.counts[label] + 1
+        note_known(model.search, label, n_known)
     if dot(sought, dense(sought)):
         for k in range(len(error)):
             if sought[k]:

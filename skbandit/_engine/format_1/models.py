@@ -86,7 +86,7 @@ def _default(old: State, scaler: Scaler, local: Local) -> Default:
     bonus = 0.0 if is_on(local) else model.search.bonus + unfound * math.log(len(is_found))
     model.centroids.counts[:] = is_found
     for k in np.flatnonzero(is_found).tolist():
-        note_known(model.search, k, 1.0)
+        note_known(model.search, k, np.inf if is_on(local) else 1.0)
     model.terms["weight"] *= unfound
     model.terms["weight"][SOUGHT] = 0.0
     if old["counters"]["graded"][0]:
