@@ -208,9 +208,8 @@ def test_marginal_sets_cover_labels_that_are_often_random(make):
 
 
 def test_marginal_sets_hold_a_class_that_a_frozen_model_never_saw():
-    old = FrozenEstimator(
-        LogisticRegression().fit(X[:2000][Y[:2000] != 1], Y[:2000][Y[:2000] != 1])
-    )
+    seen = np.flatnonzero(Y[:2000] != 1)
+    old = FrozenEstimator(LogisticRegression().fit(X[seen], Y[seen]))
     learner = BanditConformalClassifier(old, coverage="marginal", classes=range(10))
     assert mean(ends(learner, X[2000:], Y[2000:]), "coverage") > 0.945
 

@@ -22,8 +22,8 @@ _STEPS = 1000
 # The columns of `Pending.links`. Its last line holds the counts `USED` and `WAITING`, and the sum
 # of UNIFORM. That is each pull's `uniform_part`, in steps so that the sum stays exact.
 KEY, NEXT, HEAD, UNIFORM = range(4)
-_UNIFORM_STEPS = 2**30
 USED, WAITING = range(2)
+_UNIFORM_STEPS = 2**30
 # The column that a class gets in a record from before it was added.
 NEW_CLASS = np.eye(N_SERVED, 1)
 

@@ -131,18 +131,9 @@ def make_round(
     n_classes, label = served.shape[1], arm if reward == 1 else told
     record = Served(served[0], served[1], served[2], served[3][: n_classes * is_own])
     weight = importance_weight(propensity, n_classes)
+    best = argmax(record.proba)
     return Round(
-        arm,
-        reward,
-        weight,
-        label,
-        shown,
-        propensities,
-        allowed,
-        record,
-        argmax(served[2]),
-        kind,
-        awaited,
+        arm, reward, weight, label, shown, propensities, allowed, record, best, kind, awaited
     )
 
 

@@ -19,7 +19,7 @@ class Rows(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One of them."""
+    """The values of one row, and their columns unless it is dense."""
 
     values: Array
     columns: Array
@@ -36,7 +36,7 @@ def get_row(rows: Rows, i: int) -> Row:
 def dense(values: Array) -> Row:
     """Return a row that is known to be dense while compiling, so that loops over it vectorise.
 
-    The compiler often finds that out by itself, but not in loops that write.
+    The compiler often finds that out by itself, but it cannot be relied on.
     """
     return Row(values, NO_COLUMNS)
 

@@ -23,9 +23,9 @@ from .concurrency import Draws
 from .engine import Engine
 from .recipes import Recipe
 
+_REWARDS = ("auto", "label", "general")
 # Parameters that may change in mid-stream, and those that the learner does not depend on.
 _TUNABLE = ("allow_empty", "confidence_level", "exploration", "exploration_budget", "policy")
-_REWARDS = ("auto", "label", "general")
 _PASSING = ("classes", "n_jobs", "random_state", "shuffle")
 
 

@@ -1,4 +1,4 @@
-"""Reading what comes with the rows of a call: labels, logs, masks and the prior's answers."""
+"""Reading what comes with the rows of a call: classes, logs, masks and the prior's answers."""
 
 from collections import OrderedDict
 from typing import Any

@@ -135,7 +135,7 @@ class FeatureHashing(Reader):
 
 def numeric_rows(block: Any) -> Rows:
     if isinstance(block, np.ndarray):
-        starts = np.arange(0, block.size + 1, block.shape[1])
+        starts = np.arange(len(block) + 1) * block.shape[1]
         return Rows(_plain(block, _DOUBLE).ravel(), NO_COLUMNS, starts)
     return _sparse_rows(block.data, block.indices, block.indptr)
 

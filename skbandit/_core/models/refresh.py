@@ -88,10 +88,8 @@ def _regress_again(scaler: Scaler, narrow: SoftmaxRegression, double: Array, sin
     fill(narrow.explained.reshape(-1), 0.0)
     K, width = len(narrow.weights), len(scaler.centred)
     logits, spare, none = double[width : width + K], double[width + K :], double[:0]
-    no_mask, served = (
-        none.view(np.bool_),
-        double[:N_SERVED].reshape(N_SERVED, 1),
-    )  # nothing reads it
+    no_mask = none.view(np.bool_)
+    served = double[:N_SERVED].reshape(N_SERVED, 1)  # the regression does not read it
     for i in range(int(scaler.state[0].rounds)):
         row, outcome = early_row(scaler.sample, i)
         arm, label = max(wrong_pull(outcome), -1), max(outcome, -1)
