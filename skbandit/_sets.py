@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._core.jit import Array
-from ._unwrap import call, final_step
+from ._unwrap import call, classes_of, final_step
 
 
 def as_labels(classes: Array, outputs: Array, sets: Array) -> list[list[Any]]:
@@ -25,7 +25,7 @@ def labels_from(estimator: Any, X: Any, classes: Any, **options: Any) -> list[li
     sets = np.asarray(call(estimator, "predict_set", X, **options), bool)
     has_order = hasattr(learner, "predict_proba")
     outputs = call(estimator, "predict_proba", X) if has_order else np.zeros(sets.shape)
-    classes = np.arange(sets.shape[1]) if classes is None else np.asarray(classes)
+    classes = classes_of(estimator, sets.shape[1]) if classes is None else np.asarray(classes)
     return as_labels(classes, np.asarray(outputs), sets)
 
 
@@ -36,7 +36,7 @@ def predict_labels(estimator: Any, X: Any, **options: Any) -> list[list[Any]]:
     ----------
     estimator : object
         The learner, or a pipeline or fitted search that ends in one. If it has no
-        ``classes_``, the labels are the numbers of the columns.
+        ``classes_`` or ``classes``, the labels are the numbers of the columns.
     X : array-like of shape (n_rows, n_features)
         The rows, as the outermost estimator takes them.
     **options
@@ -47,4 +47,4 @@ def predict_labels(estimator: Any, X: Any, **options: Any) -> list[list[Any]]:
     list of lists
         One list of classes per row, the most likely first if the learner can tell.
     """
-    return labels_from(estimator, X, getattr(final_step(estimator), "classes_", None), **options)
+    return labels_from(estimator, X, None, **options)

@@ -9,13 +9,12 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_scalar, metadata_routing
+from sklearn.utils import metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
 from ._core import loops
@@ -26,7 +25,7 @@ from ._engine import assembly, saving
 from ._engine.blocks import Contexts, build
 from ._engine.buffers import new_simulation
 from ._engine.classifiers import is_frozen
-from ._engine.concurrency import Draws, Lock, seed_of
+from ._engine.concurrency import Draws, Lock
 from ._engine.engine import Engine
 from ._engine.intake import Intake, plain_log
 from ._engine.recipes import Recipe, Setting
@@ -36,7 +35,7 @@ from ._input.feedback import Feedback, check_paired, check_right_or_wrong, one_r
 from ._input.labels import Encoder, check_classes, check_labels, distinct, union
 from ._input.logs import Log
 from ._input.rows import as_array, count_rows
-from ._input.validation import check_features, check_flag, check_number
+from ._input.validation import check_count, check_features, check_flag, check_number, seed_of
 from ._input.weights import log_score
 from ._report import CoverageReport, advice_on, report_on
 from ._sets import as_labels
@@ -280,11 +279,9 @@ class BaseBanditClassifier(ClassifierMixin, BaseEstimator, ABC):
             Each entry's chance of being shown. Log it: learning from the pick needs it.
         """
         self._check_takes_shortlists()
-        size = (
-            2**31 if max_size is None else check_scalar(max_size, "max_size", Integral, min_val=1)
-        )
+        size = 2**31 if max_size is None else check_count(max_size, "max_size")
         records: Any = [] if return_served else None
-        answer = Offer(*self._decide(X, allowed, int(size), records))
+        answer = Offer(*self._decide(X, allowed, size, records))
         return (*answer, np.array(records, object)) if return_served else answer
 
     @documented

@@ -15,9 +15,8 @@ import numpy as np
 
 from ._core.calibrators.debt import DEBT_LIMIT
 from ._core.jit import Array
-from ._input.validation import check_number, check_option
+from ._input.validation import check_count, check_number, check_option
 from ._policies import alpha_of
-from .datasets._checks import check_count
 
 __all__ = [
     "banditron_mistakes",

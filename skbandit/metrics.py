@@ -228,7 +228,7 @@ def _tally(y_true: Any, sets: Any, classes: Any) -> tuple[Array, Array]:
     n, K = sets.shape
     if isinstance(y_true, Log):
         check_paired(sets, n, y_true)
-        seen = y_true.classes
+        seen, y_true = y_true.classes, y_true._with_columns(classes)
     else:
         labels = check_labels(y_true, None, n)
         seen = distinct(labels)

@@ -6,16 +6,14 @@ parameter also takes any function from probabilities to scores, both of shape
 """
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 
 from ._core.jit import Array
 from ._core.scores import ADAPTIVE, GIVEN, RANDOM_U, Score
-from ._input.validation import check_number, check_option
+from ._input.validation import check_count, check_number, check_option
 
 __all__ = ["APS", "RAPS"]
 
@@ -68,7 +66,7 @@ class RAPS(APS):
 
     def _compile(self) -> Score:
         penalty = check_number(self.penalty, "penalty", 0, 1, "both")
-        k_reg = int(check_scalar(self.k_reg, "k_reg", Integral, min_val=0))
+        k_reg = check_count(self.k_reg, "k_reg", 0)
         return super()._compile()._replace(penalty=penalty, k_reg=k_reg)
 
 

@@ -315,3 +315,22 @@ def test_a_dense_reward_model_takes_a_table_with_categories():
     frame, model = pd.DataFrame({"plan": np.array(["x", "y", "z"])[y]}), GaussianProcessRegressor()
     estimate = policy_value(y % 2, frame, uniform_log(y), reward_model=model.set_params(alpha=0.1))
     assert estimate.value == pytest.approx(np.mean(y < 2), abs=0.01)
+
+
+def test_unsorted_classes_name_the_columns_of_an_unnamed_shortlist():
+    shown, propensity = np.tile([True, False], (50, 1)), np.tile([1, 0.1], (50, 1))
+    log = ShortlistFeedback(shown, ["b"] * 50, propensity)
+    assert policy_value(shown * 1.0, None, log, classes=["b", "a"]).value == 1
+    assert class_coverage(log, shown, ["b", "a"])[0] == 1
+
+
+def test_the_report_follows_a_learner_whose_classes_are_not_sorted():
+    class Reversed(Largest):
+        classes_ = np.arange(3)[::-1]
+
+        def predict_set(self, X):
+            return super().predict_set(X)[:, ::-1]
+
+    X, y = blobs(1000)
+    ours, theirs = (coverage_report(kind(), X, uniform_log(y)) for kind in (Largest, Reversed))
+    assert_allclose(ours.coverage, theirs.coverage)

@@ -278,3 +278,21 @@ def test_the_arms_of_a_table_of_rewards_are_those_of_the_prior():
 def test_rows_of_several_lengths():
     rows = [["word"] * (1 + t % 3) for t in range(len(y))]
     assert simulate(Student(), X=rows).history_.reward.sum() == (y == 1).sum()
+
+
+def test_sets_whose_classes_are_not_sorted_are_refused():
+    student = Student()
+    student.classes, student.predict_set = [2, 1, 0], lambda X: X[:, 2::-1] > 0.5
+    with pytest.raises(ValueError, match="sorted order"):
+        simulate(student)
+
+
+def test_regret_reads_the_names_of_the_references_columns():
+    history = simulate().history_
+    best = pd.DataFrame(np.eye(3)[y], columns=[0, 1, 2])[[2, 0, 1]]
+    assert_allclose(history.regret(best), history.regret())
+
+
+def test_the_report_takes_its_level_by_position():
+    sim = simulate()
+    assert repr(sim.coverage_report(0.5)) == repr(sim.estimator_.coverage_report(0.5))

@@ -256,3 +256,9 @@ def test_learning_from_a_raw_table(name):
     clf.partial_fit(X, y)
     assert np.mean(clf.predict(X_new.assign(plan="trial")) == "c") > 0.9
     assert clf.fit(np.eye(3), [0, 1, 2]).predict(np.eye(3)).shape == (3,)
+
+
+def test_an_unusable_cell_after_gaps_is_named_by_its_own_row():
+    frame = pd.DataFrame({"tags": pd.Series([None, None, None, ["a"]], dtype=object)})
+    with pytest.raises(ValueError, match="row 3"):
+        make("kernel").fit(frame, [0, 1, 0, 1])

@@ -8,7 +8,6 @@ from threading import get_ident
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 # A fork waits this many seconds for a call in another thread to finish with a learner.
 _FORK_PATIENCE = 10.0
@@ -103,10 +102,6 @@ class Draws:
     @classmethod
     def load(cls, saved: tuple[int, int] | None) -> "Draws":
         return cls(secrets.randbits(48), False) if saved is None else cls(saved[0], True, saved[1])
-
-
-def seed_of(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 class _Forks:

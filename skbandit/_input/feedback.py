@@ -234,6 +234,13 @@ class ShortlistFeedback(Log):
     def _names_its_classes(self) -> bool:
         return self.names is not None
 
+    def _with_columns(self, classes: Any) -> "ShortlistFeedback":
+        if self.names is not None or classes is None or len(classes) != self.shown.shape[1]:
+            return self
+        named = self[:]
+        named.names = column_names(classes)
+        return named
+
     def _summary(self) -> Array:
         # The half keeps scikit-learn from taking whole numbers for labels.
         summary = np.tile([-0.5, 0.0, 1.0], (len(self), 1))

@@ -55,6 +55,10 @@ class Log(ABC):
         """False if the log has columns that stand for the classes of some estimator."""
         return True
 
+    def _with_columns(self: Self, classes: Any) -> Self:
+        """Return the log with any such columns named after ``classes``, in their order."""
+        return self
+
     @property
     def shape(self) -> tuple[int, int]:
         """``(n_rounds, 3)``."""

@@ -129,7 +129,7 @@ def _kind(X: Any, j: int, column: Any) -> str:
     if str(column.dtype) in ("object", "Object", "Null") and not any(
         isinstance(cell, str) for cell in cells
     ):
-        values = _plain(X, j, cells)
+        values = _plain(X, j, column.head(_BLOCK).to_list())
         if not any(isinstance(value, str) for value in values):
             return NUMBER if cells else OPEN
     styled = [cell for cell in cells if is_styled_number(cell) and is_styled_number(plain(cell))]

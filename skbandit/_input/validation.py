@@ -1,12 +1,12 @@
 """Checks of parameters and of features."""
 
 from collections.abc import Collection
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_scalar
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import validate_data
 
 from .._core.jit import Array
@@ -36,6 +36,18 @@ def check_number(value: Any, name: str, low: float, high: float, closed: str) ->
         raise ValueError(f"{name} must be a number between {low} and {high}, got {value!r}.")
     check_scalar(value, name, Real, min_val=low, max_val=high, include_boundaries=closed)
     return float(value)
+
+
+def check_count(value: Any, name: str, least: int = 1) -> int:
+    return int(check_scalar(value, name, Integral, min_val=least))
+
+
+def seed_of(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    return np.random.default_rng(seed_of(random_state))
 
 
 def check_flag(value: Any, name: str) -> bool:

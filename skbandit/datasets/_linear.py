@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._core.jit import Array
-from .._input.validation import check_flag, check_number
-from ._checks import check_count, make_generator
+from .._input.validation import check_count, check_flag, check_number, make_generator
 
 
 def make_separable(

@@ -6,8 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.jit import Array
-from .._input.validation import check_flag, check_number
-from ._checks import check_count, make_generator
+from .._input.validation import check_count, check_flag, check_number, make_generator
 
 N_CLASSES, N_FEATURES = 9, 400
 N_KEYWORDS = 120  # the columns that prototypes use; the others are common words

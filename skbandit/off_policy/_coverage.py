@@ -37,10 +37,12 @@ def coverage_report(
         Here ``always_included`` marks the classes that were in the set of every row.
     """
     level = check_number(interval_level, "interval_level", 0, 1, "neither")
-    sets = np.ascontiguousarray(predict_set(estimator, X), bool)
+    sets = np.asarray(predict_set(estimator, X), bool)
     check_paired(X, len(sets), feedback)
     check_not_learnt(estimator, X, feedback)
     classes = classes_of(estimator, sets.shape[1])
+    feedback, order = feedback._with_columns(classes), np.argsort(classes)
+    classes, sets = classes[order], sets.take(order, axis=1)
     rounds = feedback.encode(Encoder(classes))
     check_right_or_wrong(rounds.table[:, 1], "coverage needs")
     check_overlap_of_arms(rounds)

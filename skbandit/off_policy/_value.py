@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._input.logs import Log
-from .._input.validation import check_number, check_option
+from .._input.validation import check_count, check_number, check_option
 from .._input.weights import Trials, check_overlap, self_normalised
 from .._unwrap import learner_of, transform
 from ._policy import read_policy
@@ -114,7 +113,7 @@ def policy_value(
     method = _SHORT_NAMES.get(method, method)
     tail = (1 - check_number(interval_level, "interval_level", 0, 1, "neither")) / 2
     cap = np.inf if clip is None else check_number(clip, "clip", 1, np.inf, "both")
-    check_scalar(cv, "cv", (int, np.integer), min_val=2)
+    check_count(cv, "cv", 2)
     if reward_model is not None and (method != "dr" or X is None):
         raise ValueError('reward_model would have no effect: it needs X and method="dr".')
     method = "snips" if method == "dr" and X is None else method
@@ -122,7 +121,7 @@ def policy_value(
         raise ValueError("The log has no rounds.")
 
     policy, encoder = read_policy(estimator, X, feedback, classes)
-    rounds = feedback.encode(encoder)
+    rounds = feedback._with_columns(classes).encode(encoder)
     trials = Trials.of(rounds)
     unclipped = trials.weight * policy.at(trials, policy.proba)
     overlap = check_overlap(rounds, trials, unclipped, policy.arm, policy.proba)

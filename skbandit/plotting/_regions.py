@@ -1,15 +1,14 @@
 """The prediction sets of an estimator over a plane of two features."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.jit import Array
 from .._input.labels import Encoder, check_labels
-from .._input.validation import check_flag, check_number
+from .._input.validation import check_count, check_flag, check_number
 from .._unwrap import classes_of, final_step, predict_set
 from ..base import BaseBanditClassifier
 from ..simulation import BanditSimulator
@@ -125,7 +124,7 @@ class SetRegionDisplay:
         SetRegionDisplay
             The display, already drawn.
         """
-        check_scalar(grid_resolution, "grid_resolution", Integral, min_val=2)
+        check_count(grid_resolution, "grid_resolution", 2)
         check_number(margin, "margin", 0, np.inf, "left")
         points, final = _check_points(X), final_step(estimator)
         if isinstance(final, BaseBanditClassifier | BanditSimulator):

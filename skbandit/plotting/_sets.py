@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from .._core.jit import Array
-from .._input.validation import check_option
+from .._input.validation import check_count, check_option
 from ..simulation import History
 from . import _canvas
 from ._curves import Curve, CurveDisplay, Curves, as_list, trace
@@ -91,8 +89,8 @@ class CoverageDisplay(CurveDisplay):
         if coverage == "marginal":
             curves, greatest = trace(groups, lambda run, at: run.coverage[at - 1]), None
         else:
-            curves = trace(groups, lambda run, at: np.nanmin(_class_coverage(run, at), axis=1))
-            greatest = trace(groups, lambda run, at: np.nanmax(_class_coverage(run, at), axis=1))
+            curves = trace(groups, lambda run, at: run.min_class_coverage[at - 1])
+            greatest = trace(groups, lambda run, at: run.max_class_coverage[at - 1])
         aims = (run.confidence_level for _, runs in groups for run in runs)
         levels = sorted({level for level in aims if level is not None})
         return cls(curves, greatest=greatest, confidence_level=levels).plot(ax, **line_kw)
@@ -172,7 +170,7 @@ class SetSizeDisplay(CurveDisplay):
         <drawing>
         """
         if window is not None:
-            check_scalar(window, "window", Integral, min_val=1)
+            check_count(window, "window")
         groups, size = read_runs(history, name), partial(_mean_size, window=window)
         offered = [
             trace(as_offered([(learner, runs)]), size)[0]
@@ -191,19 +189,6 @@ class SetSizeDisplay(CurveDisplay):
             _canvas.key(self.ax_, "prediction set", self.ax_.plot, [], [], linestyle="-")
         over = " so far" if self.window is None else f", last {self.window:,} rounds"
         self.ax_.set_ylabel("Set size" if self.window == 1 else f"Mean set size{over}")
-
-
-def _class_coverage(run: History, rounds: Array) -> Array:
-    """Return the rows of ``run.class_coverage`` at ``rounds``, without building the others."""
-    shape = len(rounds), len(run.classes)
-    stretch = np.repeat(np.arange(len(rounds)), np.diff(rounds, prepend=0))
-    cells = stretch * shape[1] + run.label_code
-    hits, counts = (
-        np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).cumsum(axis=0)
-        for weights in (run.covered, None)
-    )
-    with np.errstate(invalid="ignore"):
-        return hits / counts
 
 
 def _mean_size(run: History, rounds: Array, window: int | None) -> Array:

@@ -14,6 +14,7 @@ from .._engine.buffers import feedback_of
 from .._input.feedback import Feedback, ShortlistFeedback
 from .._input.labels import Encoder
 from .._input.rows import take_rows
+from .._unwrap import classes_of
 from ..exceptions import CalibrationWarning
 from ._stream import Answers, encode_pulls
 
@@ -44,6 +45,8 @@ def play_by_hand(
                 arm, run.propensity[batch] = learner.pull(contexts)
                 run.arm[batch] = encode_pulls(encoder, arm, len(index))
                 run.reward[batch] = answers.reward(index, run.arm[batch])
+            if start == 0 and (len(run.sets) or run.shown.size):
+                _check_sorted(classes_of(learner, 0))
 
             rounds = np.arange(heard, n if batch.stop == n else batch.stop - run.delay)
             heard += len(rounds)
@@ -65,6 +68,14 @@ def _check_takes_logs(learner: Any) -> None:
             "With corrections or shortlists, the learner's partial_fit must take X and one "
             "Feedback or ShortlistFeedback."
         ) from None
+
+
+def _check_sorted(classes: Array) -> None:
+    if (classes[:-1] > classes[1:]).any():
+        raise ValueError(
+            "The columns of the learner's sets must follow its classes in sorted order, but "
+            f"those are {classes.tolist()}. Sort them."
+        )
 
 
 def _sets(learner: Any, contexts: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.jit import Array
 from .._input.feedback import Feedback, ShortlistFeedback
-from .._input.labels import Encoder
+from .._input.labels import Encoder, has_names
 from .._input.logs import Log
 from .._table import format_table
 
@@ -185,6 +185,9 @@ class History:
         """
         if reference is None:
             return np.cumsum(self._reward_of(self.label_code) - self.reward)
+        if has_names(reference):
+            order = Encoder(self.classes).order_of(reference.columns, "The reference's columns")
+            reference = np.asarray(reference)[:, order]
         reference = np.asarray(reference)
         if reference.shape not in ((self.n_rows,), (self.n_rows, len(self.classes))):
             raise ValueError(

@@ -4,12 +4,11 @@ import copy
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import check_scalar, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,10 +18,16 @@ from .._core.loops import Simulation
 from .._engine import saving
 from .._engine.buffers import bytes_per_round, new_simulation
 from .._engine.classifiers import classes_of
-from .._engine.concurrency import seed_of
 from .._input.labels import Encoder
 from .._input.logs import Log
-from .._input.validation import MAX_BYTES, check_flag, check_number, check_option
+from .._input.validation import (
+    MAX_BYTES,
+    check_count,
+    check_flag,
+    check_number,
+    check_option,
+    make_generator,
+)
 from .._sets import labels_from
 from .._unwrap import call, check_not_frozen, final_step, fit_transformers, transform_or_fit, unwrap
 from ..base import BaseBanditClassifier
@@ -40,9 +45,9 @@ def _forwarded(name: str, takes_rows: bool = True) -> Any:
         check_is_fitted(self)
         return call(self.estimator_, name, X, **options)
 
-    def on_learner(self: "BanditSimulator", **options: Any) -> Any:
+    def on_learner(self: "BanditSimulator", *args: Any, **options: Any) -> Any:
         check_is_fitted(self)
-        return getattr(final_step(self.estimator_), name)(**options)
+        return getattr(final_step(self.estimator_), name)(*args, **options)
 
     method: Any = on_rows if takes_rows else on_learner
     method.__name__, method.__doc__ = name, f"Call ``{name}`` of the fitted learner."
@@ -278,19 +283,19 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return final_step(self.estimator_ if "estimator_" in self.__dict__ else self._estimator())
 
     def _check_settings(self) -> np.random.Generator:
-        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
-        check_scalar(self.delay, "delay", Integral, min_val=0)
-        check_scalar(self.n_passes, "n_passes", Integral, min_val=1)
+        check_count(self.batch_size, "batch_size")
+        check_count(self.delay, "delay", 0)
+        check_count(self.n_passes, "n_passes")
         check_number(self.corrected, "corrected", 0, 1, "both")
         check_number(self.lost, "lost", 0, 1, "both")
         check_flag(self.shuffle, "shuffle")
         check_flag(self.resume, "resume")
         check_option(self.feedback, "feedback", ("arm", "shortlist"))
         if self.max_size is not None:
-            check_scalar(self.max_size, "max_size", Integral, min_val=1)
+            check_count(self.max_size, "max_size")
             if self.feedback == "arm":
                 raise ValueError('max_size would have no effect: it needs feedback="shortlist".')
-        return np.random.default_rng(seed_of(self.random_state))
+        return make_generator(self.random_state)
 
     def _player(self) -> Any:
         """Return the copy of ``estimator`` that is to play."""
@@ -319,9 +324,7 @@ class BanditSimulator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 "fewer rounds, or call pull and partial_fit yourself, which keep no history."
             )
         passes = np.tile(np.arange(n_rows), (self.n_passes, 1))
-        for one_pass in passes if self.shuffle else ():
-            rng.shuffle(one_pass)
-        return passes.ravel()
+        return (rng.permuted(passes, axis=1) if self.shuffle else passes).ravel()
 
     def _progress(self, n_rounds: int, stack: ExitStack) -> Callable[[int], Any]:
         if not self.verbose:

@@ -18,8 +18,9 @@ from .._core.policies import draw
 from .._core.replays import ANY_FEEDBACK, LearntRows, is_replay
 from .._core.round import importance_weight
 from .._engine.blocks import Contexts, blocks
-from .._engine.concurrency import Draws, seed_of
+from .._engine.concurrency import Draws
 from .._engine.readers import numeric_keys
+from .._input.validation import seed_of
 from ..base import BaseBanditClassifier, absent
 
 

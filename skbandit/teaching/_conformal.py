@@ -8,10 +8,9 @@ from scipy.special import softmax
 from .._core.jit import Array
 from .._core.scores import ADAPTIVE, RANDOM_U
 from .._docs import filler
-from .._input.validation import check_number, check_option, check_size
+from .._input.validation import check_count, check_number, check_option, check_size
 from .._policies import alpha_of
 from ..base import BaseBanditClassifier
-from ..datasets._checks import check_count
 from ..scores import make_score
 from ._base import Row, TeachingClassifier
 from ._network import adaptive_score, descend, forward, new_layers

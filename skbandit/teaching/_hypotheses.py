@@ -7,8 +7,7 @@ from sklearn.utils import check_array
 
 from .._core.jit import Array
 from .._docs import filler
-from .._input.validation import check_option, check_size
-from ..datasets._checks import check_count
+from .._input.validation import check_count, check_option, check_size
 from ._base import Row, TeachingClassifier
 
 MAX_HYPOTHESES = 1_000_000
