@@ -24,8 +24,9 @@ EFFORT, KERNEL_EFFORT = 0.8, 0.025
 # A user's model may learn from right pulls alone, and then needs uniform ones to find what it
 # gets wrong. Their share is its error rate to this power. Precomputed probabilities may be fixed.
 ERROR_POWERS = {"trained": 1.0, "precomputed": 3.0}
-# One step of the Banditron can double its misses, so its marginal sets aim at this share of them.
-BANDITRON_AIM = 0.6
+# One step of the Banditron upsets one or two of its K outputs, and can double their misses. So its
+# marginal sets hold back this share of the misses, over K.
+BANDITRON_RESERVE = 0.8
 # Under a small budget a model neglects its hardest class, and too few pulls are left to notice.
 # Sets per class then aim at this share of the misses plus the budget.
 BUDGET_AIM = 0.7
@@ -46,7 +47,8 @@ def make_policy(
     policy = Policy(kind, 0.02, 0.5, 0.09 * n_classes**2 / alpha)
     if rule == "banditron":
         scale = n_classes / alpha if by_class else n_classes
-        policy = Policy(policies.GREEDY, 0.001, 0.5, float(scale), 1 / 3)
+        aim = 1 - BANDITRON_RESERVE / n_classes
+        policy = Policy(policies.GREEDY, 0.001, 0.5, float(scale), 1 / 3, aim=aim)
     elif rule == "published loss":
         policy = policy._replace(least=policy.most)  # a step goes with 1 / propensity, uncapped
     elif rule == "idpk":
@@ -61,6 +63,8 @@ def make_policy(
     policy = policy._replace(offers_outside=by_class or is_published)
     if budget is not None:
         policy = policy._replace(budget=check_number(budget, "exploration_budget", 0, 1, "both"))
+    if by_class:
+        policy = policy._replace(aim=min(BUDGET_AIM + policy.budget, 1.0))
     if is_auto(exploration):
         return policy
     if policy.kind == policies.UNIFORM:
@@ -92,13 +96,6 @@ def make_calibrator(eta_threshold: Any, coverage: Any, alpha: float, n_classes: 
         raise ValueError('eta_threshold must be "auto", a rate or a non-empty list of rates.')
     rates = [check_number(rate, "eta_threshold", 0, np.inf, "neither") for rate in given]
     return QuantileDescent.new(n_classes, alpha, by_class, np.array(rates))
-
-
-def aim_of(rule: Any, coverage: str, budget: float) -> float:
-    """Return the share of the misses allowed that the default calibrator's forecast aims at."""
-    if coverage == "class":
-        return min(BUDGET_AIM + budget, 1.0)
-    return BANDITRON_AIM if rule == "banditron" else 1.0
 
 
 def alpha_of(confidence_level: Any) -> float:

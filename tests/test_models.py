@@ -85,6 +85,20 @@ def test_a_change_of_units_is_noticed(name, factor, shift):
 
 
 @pytest.mark.parametrize("name", ["kernel", "linear", "neural"])
+@pytest.mark.parametrize("flood", ["one ticket", "with small changes", "empty rows"])
+def test_a_flood_is_not_taken_for_a_change_of_units(name, flood):
+    X, y = blobs(6000, 5, noise=0.25)
+    clf = make(name).fit(X[:2000], y[:2000])
+    rows, labels = np.tile(X[0], (3000, 1)), np.full(3000, y[0])
+    if flood == "with small changes":
+        rows += 1e-3 * X[3000:]
+    elif flood == "empty rows":
+        rows, labels = 0 * rows, y[3000:]
+    serve(clf, rows, labels, 100)
+    assert clf.score(X[2000:], y[2000:]) > 0.85
+
+
+@pytest.mark.parametrize("name", ["kernel", "linear", "neural"])
 def test_a_late_column_and_its_class_are_learnt(name):
     rng = np.random.default_rng(0)
     y = np.r_[rng.integers(3, size=9000), rng.integers(5, size=2000)]
@@ -187,6 +201,12 @@ def test_classes_are_found_without_a_budget_for_exploring():
     assert mistakes(make("kernel", exploration_budget=0, classes=range(5)), X, y) < 0.2
 
 
+def test_pulls_heed_the_one_row_given_for_each_of_many_narrow_classes():
+    X, y = clusters(1000, 200, width=32, noise=0.1)
+    first = np.unique(y, return_index=True)[1]
+    assert (make("kernel").warm_up(X[first], y[first]).pull(X).arm == y).mean() > 0.9
+
+
 def test_one_labelled_row_makes_a_class_recognisable():
     X, y = clusters(2000, 80)
     first = np.unique(y, return_index=True)[1]
@@ -262,6 +282,28 @@ def test_rewards_that_are_stuck_at_first_prove_no_clicks(stuck, n_rounds):
     clf.partial_fit(X[:n_rounds], arm, np.full(n_rounds, stuck), propensity).predict_set(X[:1])
     serve(clf, X[n_rounds:], y[n_rounds:], 50)
     assert clf.predict_set(X)[np.arange(3000), y].mean() > 0.95
+
+
+@pytest.mark.parametrize("stuck", [0, 1])
+def test_an_outage_of_the_rewards_never_stops_the_sets(stuck):
+    X, y = load_pendigits(return_X_y=True)
+    clf = make("kernel", classes=range(10))
+    for rows in np.arange(3000).reshape(-1, 50):
+        arm, propensity = clf.pull(X[rows])
+        reward = np.where((rows >= 50) & (rows < 1200), stuck, arm == y[rows])
+        sets = clf.partial_fit(X[rows], arm, reward, propensity).predict_set(X[-500:])
+    assert sets[np.arange(500), y[-500:]].mean() > 0.92
+
+
+def test_a_proof_of_clicks_that_rests_on_a_passing_fault_is_withdrawn():
+    X, y = blobs(12_000, 2, noise=0.25)
+    table = np.eye(2)[y]
+    table[:2000] *= np.random.default_rng(0).random((2000, 1)) < 0.3
+    sim = BanditSimulator(make("kernel"), shuffle=False).fit(X[:2000], table[:2000])
+    with pytest.raises(ValueError, match="clicks"):
+        sim.predict_set(X)
+    clf = sim.estimator_.partial_fit(X[2000:], y[2000:])
+    assert clf.predict_set(X)[np.arange(12_000), y].mean() > 0.95
 
 
 def test_a_wrong_pull_that_was_accepted_does_not_lose_its_class():

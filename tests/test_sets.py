@@ -242,6 +242,33 @@ def test_marginal_shortlists_cover_whether_or_not_masks_hold_the_true_class(is_t
     assert 0.935 < np.vstack(sets)[rows, y][counted].mean() < 0.985
 
 
+def test_marginal_sets_allow_for_a_model_that_is_ignorant_where_it_is_unsure():
+    runs = []
+    for seed in range(10):
+        proba, y = stream(10_000, seed, n_classes=20, signal=3.5)
+        rng = np.random.default_rng(seed + 99)
+        is_unknown = rng.random(10_000) < 0.1
+        proba[is_unknown] = softmax(1.5 * rng.normal(size=(is_unknown.sum(), 20)), axis=1)
+        runs.append(play(proba, y, seed, coverage="marginal"))
+    assert second_halves(runs, "coverage") > 0.938
+
+
+def test_wrong_pulls_that_are_reported_in_bursts_are_not_taken_for_a_change():
+    proba, y = stream(12_000)
+    clf, covered = learner(coverage="marginal").partial_fit(proba[:3000], y[:3000]), []
+    for day in np.arange(3000, 12_000).reshape(-1, 20, 50):
+        held = []
+        for rows in day:
+            covered.append(clf.predict_set(proba[rows])[np.arange(50), y[rows]])
+            arm, propensity = clf.pull(proba[rows])
+            log, right = Feedback(arm, arm == y[rows], propensity), arm == y[rows]
+            clf.partial_fit(proba[rows][right], log[right])
+            held.append((proba[rows][~right], log[~right]))
+        for bounces in held:
+            clf.partial_fit(*bounces)
+    assert np.mean(covered) > 0.94
+
+
 def test_two_classes_need_no_exploring():
     runs = [play(*stream(4000, seed, 2, signal=1.5), seed) for seed in range(5)]
     assert covers(runs, "class")

@@ -39,6 +39,7 @@ class Policy(NamedTuple):
     error_power: float = 0.0  # epsilon is at most the model's error rate to this power
     effort: float = 0.0  # how much the rule INSIDE explores
     budget: float = 1.0  # the largest chance of pulling another arm than the predicted one
+    aim: float = 1.0  # the share of the misses allowed that the default calibrator aims at
     offers_outside: bool = False  # whether shortlists explore beyond the set
 
 
@@ -66,6 +67,7 @@ def set_rates(policy: Policy, rates: Any, n_classes: int, alpha: float, by_class
     rates.epsilon = min(policy.most, max(policy.least, min(epsilon, error**policy.error_power)))
     rates.need = min(max(error / alpha - 1, 0.0), 1.0)
     rates.blind = min(np.sqrt(1 / (alpha * t) + rates.distrust), 0.5)
+    rates.aim = policy.aim
     rates.waiting = t < start and (policy.scale == 0 or policy.error_power > 0)
 
 

@@ -16,6 +16,8 @@ _THINNEST = 8
 _MOST_VALUES = 2**21
 # With still more columns than this, rows are hashed text, and a sixteenth of that room is enough.
 _HASHED_FROM = 2**15
+# One row or class may count in so many rounds for each other one, and in the second number more.
+_MOST_ODDS, _MOST_LEAD = 3, 32
 
 
 @compiled
@@ -36,6 +38,7 @@ class Sample(NamedTuple):
     columns: Array
     rows: Array  # each row's first value, its outcome and its round
     state: Array
+    votes: Array  # for the most common row and class; see `is_flood`
     seed: int
 
     @classmethod
@@ -43,7 +46,8 @@ class Sample(NamedTuple):
         most = _MOST_VALUES if n_features < _HASHED_FROM else _MOST_VALUES // 16
         room = min(SAMPLE_SIZE * n_features, most)
         rows, state = np.zeros((SAMPLE_SIZE, 3), np.int64), records(1, "first", "end", "filled")
-        return cls(np.zeros(room), np.zeros(room, np.int32), rows, state, seed)
+        votes = records(2, "leader", "lead")
+        return cls(np.zeros(room), np.zeros(room, np.int32), rows, state, votes, seed)
 
     def _entries(self) -> Array:
         first, end, _ = map(int, self.state[0].tolist())
@@ -75,7 +79,7 @@ class Sample(NamedTuple):
         arms = np.maximum(rows[:, 1], wrong_pull(rows[:, 1]))
         shifts = np.searchsorted(np.sort(places), arms, side="right")
         rows[:, 1] += np.where(rows[:, 1] < 0, -shifts, shifts)
-        return self._replace(rows=rows)
+        return self._replace(rows=rows, votes=np.zeros_like(self.votes))
 
     def save(self) -> dict[str, Any]:
         (values, columns, starts), outcomes = self.read()
@@ -85,11 +89,12 @@ class Sample(NamedTuple):
             _compact(columns, np.int16),
             _compact(rows, np.int32),
         )
-        return {"values": values, "columns": columns, "rows": rows, "room": room, "seed": self.seed}
+        others = {"room": room, "votes": self.votes, "seed": self.seed}
+        return {"values": values, "columns": columns, "rows": rows, **others}
 
     @classmethod
-    def load(cls, values: Array, columns: Array, rows: Array, room: int, seed: int) -> "Sample":
-        new = cls.new(-(-room // SAMPLE_SIZE), seed)
+    def load(cls, values: Array, columns: Array, rows: Array, room: int, **others: Any) -> "Sample":
+        new = cls.new(-(-room // SAMPLE_SIZE), 0)._replace(**others)
         new.values[: len(values)], new.columns[: len(values)] = values, columns
         new.rows[: len(rows)], new.state[0] = rows, (0, len(rows), len(values))
         return new
@@ -100,6 +105,30 @@ def _compact(values: Array, dtype: Any) -> Array:
     with np.errstate(over="ignore"):
         smaller = values.astype(dtype)
     return smaller if (smaller == values).all() else values
+
+
+@compiled
+def is_flood(sample: Sample, key: int, outcome: int) -> bool:
+    """Say whether one row or one class has crowded out the others, so that a round must not count.
+
+    A flood of one ticket, or of empty rows, would look like columns that have stopped varying.
+    """
+    of_rows, of_classes = sample.votes[0], sample.votes[1]
+    if outcome >= 0 or wrong_pull(outcome) == of_classes.leader:
+        is_crowded = _vote(of_classes, max(outcome, -1))
+    else:  # a wrong pull of another arm goes with the rounds around it
+        is_crowded = outcome != -1 and of_classes.lead == _MOST_LEAD
+    return _vote(of_rows, key >> 10) or is_crowded
+
+
+@compiled
+def _vote(state: Any, item: int) -> bool:
+    """Count a majority vote, after Boyer and Moore, and say whether the item's lead was full."""
+    lead = state.lead + (1 if item == state.leader else -_MOST_ODDS)
+    state.lead = min(max(lead, 0), _MOST_LEAD)
+    if lead < 0 <= item:
+        state.leader = item
+    return lead > _MOST_LEAD
 
 
 @compiled

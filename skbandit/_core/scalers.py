@@ -13,8 +13,9 @@ from .gaps import fill_gaps, filled
 from .jit import Array, compiled, entry_point, records, subroutine
 from .numerics import copy
 from .parts import part
+from .round import Work
 from .rows import Row, Rows, column, densify, get_row
-from .sample import SAMPLE_SIZE, Sample, offer
+from .sample import SAMPLE_SIZE, Sample, is_flood, offer
 
 # The lines of `Scaler.columns`. PLACE is 1 + a column's place among the centred ones, or 0.
 # FILL is the value that stands in for a gap, which is NaN in a row.
@@ -290,9 +291,9 @@ def scale(scaler: Scaler, row: Row, double: Array, single: Array) -> Row:
 
 
 @compiled
-def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array) -> Row:
+def observe(scaler: Scaler, row: Row, outcome: int, work: Work) -> Row:
     """Learn from a row that `scale` has just been run on, and return it scaled."""
-    state, is_new = scaler.state[0], False
+    state, double, single, is_new = scaler.state[0], work.features, work.single, False
     if not state.dense:
         for j in range(len(row.values)):
             c = column(row, j)
@@ -302,10 +303,11 @@ def observe(scaler: Scaler, row: Row, outcome: int, double: Array, single: Array
     if is_new:
         scale(scaler, row, double, single)
     scaled = _last_scaled(scaler, double, single)
-    age = state.rounds - state.changed
-    offer(scaler.sample, row, len(scaler.centred), outcome, int(state.rounds), age)
-    state.rounds += 1
-    _watch(scaler, scaled)
+    if not is_flood(scaler.sample, work.key, outcome):
+        age = state.rounds - state.changed
+        offer(scaler.sample, row, len(scaler.centred), outcome, int(state.rounds), age)
+        state.rounds += 1
+        _watch(scaler, scaled)
     return scaled
 
 

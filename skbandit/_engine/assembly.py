@@ -16,7 +16,7 @@ from .._core.replays import LearntRows
 from .._core.statistics import CoverageStatistics
 from .._input.labels import Encoder, check_classes, check_spellings, distinct, union
 from .._input.validation import check_flag, check_option, is_auto
-from .._policies import aim_of, alpha_of, checked_policy, make_calibrator, make_policy
+from .._policies import alpha_of, checked_policy, make_calibrator, make_policy
 from ..scores import make_score, with_range
 from .classifiers import check_methods, classes_of, is_frozen
 from .concurrency import Draws
@@ -58,11 +58,7 @@ def retune(engine: Engine, estimator: Any, built_with: dict[str, Any]) -> None:
         raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}.")
     alpha, rule = alpha_of(estimator.confidence_level), estimator._policy()
     allow_empty = check_flag(estimator.allow_empty, "allow_empty")
-    learner, policy = engine.learner, _policy(estimator, alpha)
-    if is_auto(estimator.eta_threshold):
-        aim = aim_of(rule, estimator.coverage, policy.budget)
-        learner = learner._replace(calibrator=learner.calibrator._replace(aim=aim))
-    engine.learner = learner.retuned(policy, alpha, allow_empty)
+    engine.learner = engine.learner.retuned(_policy(estimator, alpha), alpha, allow_empty)
     function = checked_policy(rule) if callable(rule) else None
     engine.use_functions(make_score(estimator.conformity_score)[1], function)
 

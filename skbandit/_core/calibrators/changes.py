@@ -7,20 +7,26 @@ from ..memory import RECENCY
 
 # On a steady stream either test raises a false alarm about once in e**ALARM tries.
 ALARM = 13.0
+# A calm excuses so many times its own evidence, since some surprises still come at once.
+_CREDIT = 4.0
 
 
 def new_cusum() -> Array:
-    return records(1, "rate", "drift", "evidence")
+    return records(1, "rate", "drift", "evidence", "calm_drift", "calm")
 
 
 @compiled
 def is_surprised_more(cusum: Array, surprised: bool, pace: float) -> bool:
     """Count a round, and say whether the odds of a surprise have doubled: Page's CUSUM test.
 
-    The usual rate of surprises is their running mean, which moves at ``pace``.
+    The usual rate of surprises is their running mean, which moves at ``pace``. Where the feedback
+    of wrong pulls comes later, a calm precedes each burst of them. So while a second test finds
+    that the odds have halved, the evidence may sink below 0, and the burst only makes up for that.
     """
-    state = cusum[0]
-    state.evidence = max(state.evidence + surprised * np.log(2.0) - state.drift, 0.0)
+    state, step = cusum[0], surprised * np.log(2.0)
+    state.calm = max(state.calm - step + state.calm_drift, 0.0)
+    least = min(-_CREDIT * state.calm, state.evidence)
+    state.evidence = max(state.evidence + step - state.drift, least)
     state.rate += pace * (surprised - state.rate)
     return state.evidence > ALARM
 
@@ -28,7 +34,9 @@ def is_surprised_more(cusum: Array, surprised: bool, pace: float) -> bool:
 @compiled
 def settle(cusum: Array, alpha: float) -> None:
     """Make the running rate the one to test against. Below ``alpha`` it is no threat."""
-    cusum[0].drift = np.log1p(max(cusum[0].rate, alpha))
+    state = cusum[0]
+    state.drift = np.log1p(max(state.rate, alpha))
+    state.calm_drift = -np.log1p(-state.rate / 2) * (state.rate > alpha)
 
 
 def new_sightings(n_classes: int) -> Array:

@@ -40,14 +40,14 @@ class Debt(NamedTuple):
     forecast: Forecast
     sightings: Array
     cusum: Array
-    clock: Array  # the rounds of the stream, the forecast's age, and its next refresh
+    clock: Array  # the rounds of the stream, and the forecast's age, next refresh and aim
     alpha: float
     by_class: bool
-    aim: float  # the share of the misses allowed that the forecast aims at
 
     @classmethod
-    def new(cls, n_classes: int, alpha: float, by_class: bool, aim: float = 1.0) -> "Debt":
-        n_groups = n_classes if by_class else 1
+    def new(cls, n_classes: int, alpha: float, by_class: bool) -> "Debt":
+        n_groups, clock = n_classes if by_class else 1, records(1, "rounds", "age", "due", "aim")
+        clock["aim"] = 1.0
         return cls(
             np.full(n_classes, -np.inf),
             np.zeros(n_classes),
@@ -55,10 +55,9 @@ class Debt(NamedTuple):
             Forecast.new(n_groups),
             new_sightings(n_classes),
             new_cusum(),
-            records(1, "rounds", "age", "due"),
+            clock,
             alpha,
             by_class,
-            aim,
         )
 
     def per_class(self) -> tuple[str, ...]:
@@ -100,10 +99,9 @@ def _calibrate(
     # scores say nothing about its later ones.
     if clock.age == 1 and is_flat(feedback.served.proba):
         return
-    clock.age += 1
+    clock.age, clock.aim = clock.age + 1, rates.aim
     span = memory(clock.age, len(debt.queues), debt.alpha)
-    noise = rates.noise * (debt.aim == 1)  # a lower aim already allows for it
-    add_round(debt.forecast, feedback, evidence, rates, noise, span, work)
+    add_round(debt.forecast, feedback, evidence, rates, span, work)
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
         if is_surprised_more(debt.cusum, surprised, 1 / min(clock.age, span)):
@@ -193,7 +191,7 @@ def _set_thresholds(debt: Debt) -> None:
     for group in range(len(debt.queues)):
         queue = debt.queues[group]
         level = debt.alpha * (1 - queue.debt**2 / max(DEBT_LIMIT**2 * queue.squares, 1e-300))
-        threshold, ties = threshold_for(forecast, group, debt.aim * level)
+        threshold, ties = threshold_for(forecast, group, debt.clock[0].aim * level)
         _assign(debt, group, threshold, ties)
 
     # A class that was never found, or has vanished, stays in every set. Under marginal coverage

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import unforeseen
 from ..evidence import Evidence, trust, was_tried
 from ..jit import Array, compiled, inline, records, subroutine
 from ..numerics import fill
@@ -25,7 +26,7 @@ CLASS_PRIOR = 2.0
 # The forecast adds so many standard errors, times the share of it that no exploring has checked.
 CAUTION = 0.6
 # This share of the best class's errors is spread evenly, since no model foresees them all. For
-# marginal sets it is at least the model's ``noise``. Single pulls among many classes leave whole
+# marginal sets it is at least the row's noise. Single pulls among many classes leave whole
 # regions of a few unexplored, so per class it is at least the second number for each class beyond
 # two, up to the third.
 STRAY, STRAY_PER_CLASS, MOST_STRAY = 0.12, 0.03, 0.75
@@ -72,9 +73,8 @@ class Forecast(NamedTuple):
 
 @compiled
 def add_round(
-    forecast: Forecast, feedback: Round, evidence: Evidence, rates: Any, noise: float,
-    memory: float, work: Work,
-) -> None:  # fmt: skip
+    forecast: Forecast, feedback: Round, evidence: Evidence, rates: Any, memory: float, work: Work
+) -> None:
     """Let the earlier rounds fade over ``memory`` rounds, and add this one."""
     scale, found = forecast.scale[0], evidence.found
     scale.unit *= 1 + 1 / memory
@@ -89,7 +89,7 @@ def add_round(
         sums[OBSERVED] += scale.unit * observed
     else:
         shares, places = work.error, work.spare.view(np.int64)
-        _share_out(feedback, len(forecast.bins) > 1, noise, rates.telling, shares)
+        _share_out(feedback, len(forecast.bins) > 1, rates, shares)
         for k in range(len(places)):
             places[k] = bin_of(feedback.served.scores[k])
         _add_hidden(forecast, feedback, evidence, shares, places)
@@ -98,21 +98,21 @@ def add_round(
 
 
 @compiled
-def _share_out(
-    feedback: Round, by_class: bool, noise: float, telling: float, shares: Array
-) -> None:
+def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> None:
     """Write q, which is positive for just the allowed classes that were not tried.
 
     The barred classes' part is left out, or handed to the others as far as masks are telling.
     """
-    proba, total, n_left = feedback.served.proba, 0.0, 0.0
+    proba, best, total, n_left = feedback.served.proba, feedback.best, 0.0, 0.0
+    ignorance, stray = unforeseen(rates, 1 - proba[best])
+    if by_class:
+        bunched = STRAY_PER_CLASS * (len(shares) - 2) * (len(feedback.shown) == 0)
+        ignorance, stray = 0.0, min(bunched, MOST_STRAY)
     for k in range(len(shares)):
         is_left = 0.0 if was_tried(feedback, k) else 1.0
-        shares[k] = is_left * (proba[k] + _TINY)
+        shares[k] = is_left * ((1 - ignorance) * proba[k] + ignorance / len(shares) + _TINY)
         total, n_left = total + shares[k], n_left + is_left
-    bunched = min(STRAY_PER_CLASS * (len(shares) - 2) * (len(feedback.shown) == 0), MOST_STRAY)
-    best, stray = feedback.best, max(STRAY, bunched if by_class else noise)
-    total = max(total, _TINY)
+    total, stray = max(total, _TINY), max(stray, STRAY)
     of_best, by_model = shares[best] / total, (1 - stray) / total
     evenly = stray * (1 - of_best) / max(n_left - (of_best > 0), 1.0)
     for k in range(len(shares)):
@@ -122,7 +122,7 @@ def _share_out(
         shares[k] *= feedback.allowed[k]
         total += shares[k]
     for k in range(len(feedback.allowed)):
-        shares[k] *= 1 - telling + telling / total
+        shares[k] *= 1 - rates.telling + rates.telling / total
 
 
 @compiled

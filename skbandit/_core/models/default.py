@@ -23,7 +23,7 @@ import numpy as np
 from ..jit import Array, compiled, implements, inline, records, subroutine
 from ..numerics import copy, fill, sigmoid, softmax
 from ..parts import part
-from ..round import REPLAY, STREAM, Round, Scratch, Work, by_elimination, is_ruled_out
+from ..round import REPLAY, STREAM, WARM_UP, Round, Scratch, Work, by_elimination, is_ruled_out
 from ..rows import Row, Rows, dense, dot, get_row
 from ..sample import wrong_pull
 from ..scalers import Scaler, deviations, observe, scale
@@ -284,7 +284,7 @@ def _for_comparing(model: Default, row: Row, work: Work) -> tuple[Row, Array]:
 def _update(model: Default, row: Row, work: Work, feedback: Round) -> None:
     label = by_elimination(feedback).label
     outcome = -1 if work.general else label if label >= 0 else wrong_pull(feedback.arm)
-    _learn(model, observe(model.scaler, row, outcome, work.features, work.single), work, feedback)
+    _learn(model, observe(model.scaler, row, outcome, work), work, feedback)
 
 
 @subroutine
@@ -333,7 +333,10 @@ def _learn_classes(model: Default, row: Row, work: Work, feedback: Round) -> Non
     compares_rows = model.reach > 0 or is_on(model.local) or has_memory(model.neighbours)
     is_rigid = model.scaler.state[0].dense and not compares_rows
     feedback_likelihood(work, feedback, RIGID_CAP if is_rigid else FLEXIBLE_CAP)
-    for i in range(len(model.terms) * (feedback.kind != REPLAY)):  # a known row flatters the terms
+    # A known row flatters the terms. The first row given for each class, which no kernel could
+    # foresee, would take c to 0 and leave the pulls to the bonus.
+    is_first = feedback.kind == WARM_UP and terms[SOUGHT][label] > 0 and is_on(model.local)
+    for i in range(0 if feedback.kind == REPLAY else len(model.terms) - is_first):
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
         if i != SOUGHT:
             model.terms[i].weight = max(model.terms[i].weight, 0.0)

@@ -180,7 +180,7 @@ def _update(model: IDPK, row: Row, work: Work, feedback: Round) -> None:
 
     state.rounds += 1
     state.mean_cost += (cost - state.mean_cost) / state.rounds
-    observe(model.scaler, row, -1, work.features, work.single)
+    observe(model.scaler, row, -1, work)
 
 
 @compiled

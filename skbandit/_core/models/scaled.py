@@ -36,4 +36,4 @@ def _forward(model: Scaled, row: Row, work: Work) -> None:
 
 @implements(update, Scaled)
 def _update(model: Scaled, row: Row, work: Work, feedback: Round) -> None:
-    update(model.model, observe(model.scaler, row, -1, work.features, work.single), work, feedback)
+    update(model.model, observe(model.scaler, row, feedback.label, work), work, feedback)

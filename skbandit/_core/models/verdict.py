@@ -24,6 +24,8 @@ from ..round import Round, uniform_part
 OPEN, LABEL, GENERAL, PROVED = range(4)
 # The evidence that proves general rewards, and that below which the proof is withdrawn.
 _PROOF, _WITHDRAWN = 7.0, 1.0
+# Evidence beyond the proof fades with this power of the rounds.
+_FADING = 0.5
 # No more uniform pulls are asked for while the regressions' T has a log ratio below this.
 _REFUTED = -2.0
 # The regressions choose the arm while their forecasts lead by the first log likelihood ratio.
@@ -40,8 +42,8 @@ _LEAST_FORECAST = 0.005
 
 
 def new_verdict(is_open: bool) -> Array:
-    counts = "paid", "unpaid", "first_paid", "first_unpaid"
-    verdict = records(1, "outcome", "lead", "total", *counts, "ratio", "suspicion")
+    counts = "paid", "unpaid", "paid_run", "unpaid_run", "longest_paid", "longest_unpaid"
+    verdict = records(1, "outcome", "lead", "total", *counts, "ratio", "suspicion", "rounds")
     verdict["outcome"], verdict["total"] = OPEN if is_open else LABEL, 1.0
     return verdict
 
@@ -55,7 +57,8 @@ def regressions_choose(verdict: Any) -> bool:
 def uniform_share(verdict: Any) -> float:
     """Return the share of uniform pulls that the test asks for."""
     is_far = not 1 / _FAR < verdict.total < _FAR
-    if regressions_choose(verdict) and is_far and verdict.ratio > _REFUTED:
+    is_suspect = regressions_choose(verdict) and is_far and verdict.ratio > _REFUTED
+    if is_suspect or (verdict.outcome == PROVED and verdict.ratio < _PROOF):
         return min(_PROBING / np.sqrt(1 + verdict.suspicion), _MOST_PROBING)
     return 0.0
 
@@ -81,11 +84,22 @@ def weigh(verdict: Any, feedback: Round, proba: Array, expected: Array) -> None:
 
 @compiled
 def review(verdict: Any, feedback: Round) -> None:
-    """Hear a round after the proof. A log that was sorted by reward undoes its own by its end."""
+    """Hear a round after the proof. A log that was sorted by reward undoes its own by its end.
+
+    A proof may also rest on a passing fault in the rewards. So its evidence fades with each of
+    the learner's own pulls, and uniform ones must renew it.
+    """
     if len(feedback.shown) == 0:
         _count(verdict, feedback)
-    if _evidence(verdict, 0.0, len(feedback.served.proba)) < _WITHDRAWN:
+    verdict.suspicion += uniform_share(verdict) > 0
+    verdict.ratio = _evidence(verdict, 0.0, len(feedback.served.proba))
+    if verdict.ratio < _WITHDRAWN:
         verdict.outcome, verdict.lead = OPEN, 0.0
+    elif verdict.ratio > _PROOF and len(feedback.served.arm_probabilities):
+        kept = 1 - _FADING / verdict.rounds
+        verdict.paid, verdict.longest_paid = kept * verdict.paid, kept * verdict.longest_paid
+        verdict.unpaid *= kept
+        verdict.longest_unpaid *= kept
 
 
 @compiled
@@ -99,16 +113,22 @@ def _count(verdict: Any, feedback: Round) -> None:
         part *= is_allowed
     verdict.paid += part * feedback.reward
     verdict.unpaid += part * (1 - feedback.reward)
-    if verdict.paid == 0 or verdict.unpaid == 0:
-        verdict.first_paid, verdict.first_unpaid = verdict.paid, verdict.unpaid
+    verdict.rounds += 1
+    verdict.paid_run = (verdict.paid_run + part) * feedback.reward
+    verdict.unpaid_run = (verdict.unpaid_run + part) * (1 - feedback.reward)
+    verdict.longest_paid = max(verdict.longest_paid, verdict.paid_run)
+    verdict.longest_unpaid = max(verdict.longest_unpaid, verdict.unpaid_run)
 
 
 @compiled
 def _evidence(verdict: Any, awaited: float, K: int) -> float:
-    """It must also stand without the first run of equal rewards, which may be a fault."""
-    paid, unpaid = verdict.paid - verdict.first_paid, verdict.unpaid - verdict.first_unpaid
-    whole = _largest_ratio(verdict.paid, verdict.unpaid, awaited, K)
-    return min(whole, _largest_ratio(paid, unpaid, awaited, K))
+    """It must also stand without the longest run of either reward, which may be an outage."""
+    paid, unpaid = verdict.paid, verdict.unpaid
+    return min(
+        _largest_ratio(paid, unpaid, awaited, K),
+        _largest_ratio(max(paid - verdict.longest_paid, 0.0), unpaid, awaited, K),
+        _largest_ratio(paid, max(unpaid - verdict.longest_unpaid, 0.0), awaited, K),
+    )
 
 
 @compiled
