@@ -82,7 +82,7 @@ class BanditronClassifier(BaseBanditClassifier):
     def _recipe(self, setting: Setting) -> Recipe:
         K, intercept = len(setting.classes), check_flag(self.fit_intercept, "fit_intercept")
         reader = recipes.column_reader(setting, K)
-        return Recipe(reader, Banditron.new(K, reader.width, intercept))
+        return Recipe(reader, Banditron.new(K, reader.width, intercept, setting.is_sparse))
 
     def _policy(self) -> str:
         return "banditron"

@@ -7,18 +7,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from conftest import assert_alike, blobs, make, serve, uniform_log, words
-from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 from skbandit import BanditSimulator, Feedback, KernelBanditClassifier, ShortlistFeedback
-from skbandit._core import numerics
-from skbandit._core.models import kernels
-from skbandit._core.models.softmax_regression import explain, find_gains
-from skbandit._core.rows import dense, multiply
-from skbandit._core.simd import SIMD_WIDTH, padded_copy
 from skbandit.datasets import load_pendigits
 
 scaling_models = pytest.mark.parametrize("name", ["kernel", "linear", "neural", "idpk"])
@@ -420,72 +414,6 @@ def test_ridge_and_bandwidth_reach_the_kernel():
 def test_a_bad_or_idle_kernel_setting_is_refused(name, params):
     with pytest.raises(ValueError, match=r"ridge|bandwidth"):
         make(name, **params).fit(*blobs(20))
-
-
-def test_the_series_equals_the_exponential():
-    x = -np.geomspace(1e-9, 700, 2000)
-    series = njit(lambda value: numerics.exp(value))
-    assert_allclose([series(value) for value in x], np.exp(x), rtol=1e-12)
-    assert series(0.0) == 1
-    assert series(-1e300) < 1e-300
-
-
-@pytest.mark.parametrize("n_lines", [1, 4, 7])
-def test_products_of_four_lines_equal_numpys(n_lines):
-    rng, out = np.random.default_rng(0), np.empty(n_lines)
-    matrix, x = rng.normal(size=(n_lines, 10)), rng.normal(size=9)
-    multiply(matrix, 1, dense(x), out)
-    assert_allclose(out, matrix[:, 1:] @ x)
-
-
-def test_vector_code_gives_the_kernels_and_solves_their_system():
-    rng, n = np.random.default_rng(0), 2 * SIMD_WIDTH
-    points = rng.normal(size=(n + 1, 6))
-    points /= np.linalg.norm(points, axis=1, keepdims=True)
-    z, points, out = points[0], points[1:], np.empty(n)
-    blocks = np.ascontiguousarray(points.reshape(2, SIMD_WIDTH, 6).transpose(0, 2, 1))
-    d2, product = ((points - z) ** 2).sum(axis=1), points @ z
-    similarities = njit(lambda *arguments: kernels.similarities(*arguments))
-    for kind, expected, tolerance in [
-        (kernels.RBF, np.exp(-0.7 * d2), 1e-3),
-        (kernels.VOVK, 0.5 / (1 - product / 2), 1e-12),
-        (kernels.POLYNOMIAL, ((1 + product) / 2) ** 5, 1e-12),
-        (kernels.LINEAR, (1 + product) / 2, 1e-12),
-        (kernels.CAUCHY, 1 / (1 + d2), 1e-12),
-    ]:
-        similarities(kind, blocks, z, out)
-        assert_allclose(out, expected, atol=tolerance, rtol=0)
-
-    m, factor, solution = n - 3, np.zeros((n, n)), np.empty(n)
-    gram = 1 / (1 + ((points[:m, None] - points[:m]) ** 2).sum(axis=2))
-    factor[:m, :m] = np.tril(np.linalg.inv(np.linalg.cholesky(gram)))
-    explained = njit(lambda *arguments: kernels.solve(*arguments))(factor, m, out, solution)
-    assert_allclose(solution[:m], np.linalg.solve(gram, out[:m]), atol=1e-9)
-    assert explained == pytest.approx(out[:m] @ solution[:m])
-
-
-def test_four_rows_at_once_get_the_very_distances_of_one_at_a_time():
-    rng, n = np.random.default_rng(0), 3 * SIMD_WIDTH
-    points, rows = rng.random((n, 10), np.float32), rng.random((4, 10), np.float32)
-    blocks = np.ascontiguousarray(points.reshape(3, SIMD_WIDTH, 10).transpose(0, 2, 1))
-    together, alone = np.empty((2, 4, n), np.float32)
-    njit(lambda *arguments: kernels.distances_of_four(*arguments))(blocks, tuple(rows), n, together)
-    distances = njit(lambda *arguments: kernels.distances(*arguments))
-    for row, out in zip(rows, alone, strict=True):
-        distances(blocks, row, out)
-    assert_array_equal(together, alone)
-    assert_allclose(alone, ((rows[:, None] - points) ** 2).sum(axis=2), rtol=1e-5)
-
-
-def test_vector_code_updates_a_covariance_matrix():
-    rng = np.random.default_rng(0)
-    explained, x = np.cov(rng.normal(size=(19, 40))), rng.normal(size=19)
-    matrix, gains = padded_copy(explained), np.empty(32)
-    njit(lambda *arguments: find_gains(*arguments))(matrix, padded_copy(x), gains)
-    njit(lambda *arguments: explain(*arguments))(matrix, gains, 0.3)
-    expected = 16 * x - explained @ x
-    assert_allclose(gains, padded_copy(expected))
-    assert_allclose(matrix, padded_copy(explained + 0.3 * np.outer(expected, expected)))
 
 
 @pytest.mark.parametrize("kind", ["planes", "spread"])

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .calibrators import calibrate, ties_left_out
 from .errors import ERROR_FIELDS, track_errors
-from .evidence import estimate_miss, gather
+from .evidence import estimate_miss, gather, is_allowed
 from .jit import Array, compiled, records
 from .memory import memory
 from .models import exploration_wanted, has_seen_general_rewards, update
@@ -65,29 +65,29 @@ def make_set(learner: Learner, given_scores: Array, work: Work) -> None:
     else:
         position = work.key + int(learner.counters[0].rounds)
         conformity(learner.score, work.proba, learner.seed, position, work.error, work.scores)
-    thresholds, in_set, size = learner.calibrator.thresholds, work.in_set, 0.0
-    is_tied = False
+    thresholds, in_set = learner.calibrator.thresholds, work.in_set
+    is_tied = has_member = False
     for k in range(len(in_set)):
         in_set[k] = work.scores[k] >= thresholds[k]
         is_tied |= work.scores[k] == thresholds[k]
-    if is_tied:
-        _break_ties(learner, work)
-    for k in range(len(work.allowed)):
-        in_set[k] *= work.allowed[k]
-    for k in range(len(in_set)):
-        size += in_set[k]
-    if size == 0 and not learner.allow_empty:
+        has_member |= work.scores[k] > thresholds[k]
+    if is_tied or len(work.allowed):
+        has_member = _thin_out(learner, work)
+    if not (has_member or learner.allow_empty):
         in_set[best_allowed(work.decision, work.allowed)] = True
 
 
 @compiled
-def _break_ties(learner: Learner, work: Work) -> None:
-    """Leave out some of the classes whose scores equal their thresholds, by the row's key."""
-    position = mix(work.key, int(learner.counters[0].rounds))
+def _thin_out(learner: Learner, work: Work) -> bool:
+    """Leave out barred classes, and by the row's key some tied ones. Say whether any remain."""
+    position, has_member = mix(work.key, int(learner.counters[0].rounds)), False
     for k in range(len(work.in_set)):
         if work.scores[k] == learner.calibrator.thresholds[k]:
             u = uniform(learner.seed, GUESSES, position + k)
             work.in_set[k] = u >= ties_left_out(learner.calibrator, k)
+        work.in_set[k] *= is_allowed(work.allowed, k)
+        has_member |= work.in_set[k] > 0
+    return has_member
 
 
 @compiled

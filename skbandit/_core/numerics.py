@@ -9,6 +9,8 @@ from .jit import Array, compiled, instruction
 
 # Independent streams of random numbers drawn from one seed.
 PULLS, SCORES, SAMPLE, GUESSES = 1, 2, 3, 4
+# Up to so many values, one plain pass finds the largest sooner.
+_FEW = 32
 
 
 def _reinterpret(source: Any, target: Any) -> Any:
@@ -66,11 +68,30 @@ def sigmoid(x: float) -> float:
 @compiled
 def argmax(values: Array) -> int:
     """Return the position of the first largest value."""
+    if len(values) > _FEW:
+        return _argmax_of_many(values)
     best, largest = 0, values[0]
     for k in range(1, len(values)):
         best = k if values[k] > largest else best
         largest = values[k] if values[k] > largest else largest
     return best
+
+
+@compiled
+def _argmax_of_many(values: Array) -> int:
+    """Take two passes that vectorise, as a maximum of integers does and one of floats does not."""
+    best, top = len(values) - 1, _in_order(bits_of(-np.inf))
+    for k in range(len(values)):
+        top = max(top, _in_order(bits_of(values[k])))
+    for k in range(len(values)):
+        best = min(best, k if values[k] == float_from(_in_order(top)) else len(values))
+    return best
+
+
+@compiled
+def _in_order(bits: Any) -> Any:
+    """Turn the bits of a float into an integer that sorts as it does, or back."""
+    return bits ^ (bits >> 63 & 2**63 - 1)
 
 
 @compiled

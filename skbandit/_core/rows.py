@@ -86,14 +86,6 @@ def multiply(matrix: Array, first: int, row: Row, out: Array) -> None:
 @compiled
 def add_to(weights: Array, factor: float, row: Row) -> None:
     """``weights += factor * row``."""
-    if len(row.columns):
-        _add_to(weights, factor, row)
-    else:
-        _add_to(weights, factor, dense(row.values))
-
-
-@compiled
-def _add_to(weights: Array, factor: float, row: Row) -> None:
     for j in range(len(row.values)):
         weights[column(row, j)] += factor * row.values[j]
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._core.models.default import Default
 from .._core.models.idpk import IDPK
@@ -22,19 +23,25 @@ MAX_FEATURES = 2**28
 MAX_NARROW_WIDTH, MAX_TABLE_WIDTH = 256, 4096
 _HASHED_WIDTH = 1024
 _VOCABULARY_FROM = 2**15
+# Weights are stored for sparse rows if under one value in so many is set.
+_SPARSE = 25
 # The time of a round goes with the number of prototypes. There are about so many in all, and
 # each arm has between the least and the most, since its own updates cost their square.
 _PROTOTYPES, _LEAST_PER_ARM, _MOST_PER_ARM, _MOST_IF_WIDE = 8192, 64, 512, 768
 
 
 class Setting(NamedTuple):
-    """What is known when a learner is built. No model looks at X."""
+    """What is known when a learner is built. X decides only how weights are stored."""
 
     classes: Any
     n_features: int
     X: Any
     seed: int
     n_leading: int  # the columns of an encoded table before its words; else n_features
+
+    @property
+    def is_sparse(self) -> bool:
+        return sp.issparse(self.X) and _SPARSE * self.X.nnz < self.X.shape[0] * self.n_features
 
     @property
     def n_table_columns(self) -> int:
@@ -62,12 +69,12 @@ def column_reader(setting: Setting, n_outputs: int) -> Reader:
 def linear(setting: Setting, rate: float) -> Recipe:
     K = len(setting.classes)
     reader = column_reader(setting, K)
-    return Recipe(reader, Linear(Layer.plain(K, reader.width, rate)))
+    return Recipe(reader, Linear(Layer.plain(K, reader.width, rate).for_rows(setting.is_sparse)))
 
 
 def neural(setting: Setting, rate: float | None) -> Recipe:
     reader = column_reader(setting, N_HIDDEN)
-    model = Neural.new(len(setting.classes), reader.width, rate, setting.seed)
+    model = Neural.new(len(setting.classes), reader.width, rate, setting.seed, setting.is_sparse)
     return Recipe(reader, model if rate else Scaled(_scaler(setting, reader), model))
 
 

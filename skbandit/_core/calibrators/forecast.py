@@ -88,11 +88,8 @@ def add_round(
         sums[KNOWN] += scale.unit
         sums[OBSERVED] += scale.unit * observed
     else:
-        shares, places = work.error, work.spare.view(np.int64)
-        _share_out(feedback, len(forecast.bins) > 1, rates, shares)
-        for k in range(len(places)):
-            places[k] = bin_of(feedback.served.scores[k])
-        _add_hidden(forecast, feedback, evidence, shares, places)
+        _share_out(feedback, len(forecast.bins) > 1, rates, work.error)
+        _add_hidden(forecast, feedback, evidence, work)
     if scale.unit > 1e50:
         rescale(forecast, 1e-50)
 
@@ -126,16 +123,34 @@ def _share_out(feedback: Round, by_class: bool, rates: Any, shares: Array) -> No
 
 
 @compiled
-def _add_hidden(
+def _add_hidden(forecast: Forecast, feedback: Round, evidence: Evidence, work: Work) -> None:
+    """Add each class's share of a hidden round, which `_share_out` has left in ``work.error``."""
+    (in_set, scores, proba, _), unit = feedback.served, forecast.scale[0].unit
+    shares, places, by_class = work.error, work.spare.view(np.int64), len(forecast.bins) > 1
+    n_untrusted = 0
+    for k in range(len(shares)):  # apart from the sums below, this loop vectorises
+        places[k] = bin_of(scores[k])
+        n_untrusted += (trust(evidence, k) < 1) & (shares[k] > 0) & (by_class | (in_set[k] > 0))
+    if n_untrusted:
+        _add_worst_case(forecast, feedback, evidence, shares, places)
+    for k in range(len(shares)):
+        if shares[k]:
+            sums, hidden = _sums(forecast, k, places[k], scores[k]), unit * shares[k]
+            sums[HIDDEN] += hidden
+            sums[EXPECTED] += hidden * _check_weight(evidence.chances[k], proba[k])
+
+
+@compiled
+def _add_worst_case(
     forecast: Forecast, feedback: Round, evidence: Evidence, shares: Array, places: Array
 ) -> None:
-    """Add each class's share of a hidden round, at the bin ``places[k]``.
+    """Cut each share to its arm's trust, and count the rest at its worst.
 
     Per class, an arm without trust gets the whole round. Under marginal coverage its share
     goes to the row's lowest score, or to that of the label if one was told. An arm outside
     the set is then trusted as much as it would be inside: as the least trusted member.
     """
-    (in_set, scores, proba, _), label = feedback.served, feedback.label
+    (in_set, scores, _, _), label = feedback.served, feedback.label
     by_class, unit = len(forecast.bins) > 1, forecast.scale[0].unit
     least_trust, lowest, untrusted = 1.0, np.inf, 0.0
     for k in range(0 if by_class else len(shares)):
@@ -143,14 +158,11 @@ def _add_hidden(
     for k in range(len(shares)):
         if shares[k]:
             trusted = trust(evidence, k) if by_class | (in_set[k] > 0) else least_trust
-            sums, hidden = _sums(forecast, k, places[k], scores[k]), shares[k] * trusted
-            sums[HIDDEN] += unit * hidden
-            sums[EXPECTED] += unit * hidden * _check_weight(evidence.chances[k], proba[k])
-            if trusted < 1:
-                sums[KNOWN] += unit * (1 - trusted) * by_class * (label < 0 or label == k)
-                untrusted += shares[k] - hidden
-            lowest = min(lowest, scores[k])
-    if untrusted > 0 and not by_class:
+            if by_class and (label < 0 or label == k):
+                _sums(forecast, k, places[k], scores[k])[KNOWN] += unit * (1 - trusted)
+            lowest, untrusted = min(lowest, scores[k]), untrusted + shares[k] * (1 - trusted)
+            shares[k] *= trusted
+    if not by_class:
         score = scores[label] if label >= 0 else lowest
         _sums(forecast, 0, bin_of(score), score)[KNOWN] += unit * untrusted
 

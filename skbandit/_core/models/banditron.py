@@ -24,13 +24,15 @@ class Banditron(NamedTuple):
     lead: Array  # how far the best output typically lies above the mean output
 
     @classmethod
-    def new(cls, n_classes: int, n_features: int, fit_intercept: bool) -> "Banditron":
-        output = Layer.plain(n_classes, n_features, 1.0, fit_intercept)
+    def new(
+        cls, n_classes: int, n_features: int, fit_intercept: bool, is_sparse: bool
+    ) -> "Banditron":
+        output = Layer.plain(n_classes, n_features, 1.0, fit_intercept).for_rows(is_sparse)
         return cls(output, records(1, "typical", "rounds"))
 
     def coefficients(self) -> Array:
         """Return a row of weights per class, the intercept first."""
-        return self.output.weights
+        return self.output.weights.values
 
 
 @implements(forward, Banditron)

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..jit import Array, compiled
 from ..parts import part
-from ..rows import Row, add_to, column, dense, dot, multiply
+from ..rows import Row, add_to, column, dense, dot
+from .matrix import Matrix, are_dense, line, product
 
 # Adagrad's sum of squared gradients starts here, for rows of length about 1.
 _FIRST_SQUARES = 0.03
@@ -22,72 +23,77 @@ class Layer(NamedTuple):
     ``bias_input`` is the constant feature that the first column is learnt from.
     """
 
-    weights: Array
-    squares: Array
+    weights: Matrix
+    squares: Matrix
     rate: float
     bias_input: float
 
     @classmethod
+    def of(cls, weights: Array, squares: Array, rate: float, bias_input: float) -> "Layer":
+        return cls(Matrix.load(weights), Matrix.load(squares), float(rate), float(bias_input))
+
+    @classmethod
     def plain(cls, n_outputs: int, n_inputs: int, rate: float, bias: bool = True) -> "Layer":
-        weights = np.zeros((n_outputs, 1 + n_inputs))
-        return cls(weights, np.zeros((n_outputs, 0)), float(rate), float(bias))
+        return cls.of(np.zeros((n_outputs, 1 + n_inputs)), np.zeros((n_outputs, 0)), rate, bias)
 
     @classmethod
     def adaptive(cls, n_outputs: int, n_inputs: int, rate: float, bias_input: float) -> "Layer":
         shape = (n_outputs, 1 + n_inputs)
-        return cls(np.zeros(shape, np.float32), np.zeros(shape, np.float32), rate, bias_input)
+        return cls.of(np.zeros(shape, np.float32), np.zeros(shape, np.float32), rate, bias_input)
+
+    def for_rows(self, are_sparse: bool) -> "Layer":
+        weights, squares = (Matrix.load(matrix.values, are_sparse) for matrix in self[:2])
+        return self._replace(weights=weights, squares=squares)
 
     def with_classes(self, places: Array) -> "Layer":
         """A new output starts as the mean of the others, so it is never above them all."""
-        return self._replace(
-            weights=np.insert(self.weights, places, self.weights.mean(axis=0), axis=0),
-            squares=np.insert(self.squares, places, 0, axis=0),
-        )
+        weights = self.weights.with_classes(places, self.weights.values.mean(axis=0))
+        return self._replace(weights=weights, squares=self.squares.with_classes(places))
 
     def with_columns(self, n_added: int) -> "Layer":
-        return self._replace(
-            weights=np.pad(self.weights, ((0, 0), (0, n_added))),
-            squares=np.pad(self.squares, ((0, 0), (0, n_added * is_adaptive(self)))),
-        )
+        squares = self.squares.with_columns(n_added * is_adaptive(self))
+        return self._replace(weights=self.weights.with_columns(n_added), squares=squares)
 
 
 @compiled
 def is_adaptive(layer: Layer) -> bool:
-    return layer.squares.shape[1] > 0
+    return layer.squares.stored.size > 0
 
 
 @compiled
 def apply(layer: Layer, row: Row, out: Array) -> None:
     """Write the layer's outputs to ``out``."""
-    multiply(layer.weights, 1, row, out)
-    for k in range(len(out)):
-        out[k] += layer.weights[k, 0]
+    product(layer.weights, True, row, out)
 
 
 @compiled
 def step_one(layer: Layer, k: int, row: Row, error: float) -> None:
     """Take a plain gradient step on output ``k``."""
-    layer.weights[k, 0] += layer.rate * error * layer.bias_input
-    add_to(layer.weights[k][1:], layer.rate * error, row)
+    weights, move = line(layer.weights, k), layer.rate * error
+    weights[0] += move * layer.bias_input
+    if are_dense(layer.weights, row):
+        add_to(layer.weights.stored[k][1:], move, dense(row.values))
+    else:
+        add_to(weights[1:], move, row)
 
 
 @compiled
 def step(layer: Layer, row: Row, errors: Array) -> None:
     """Move every output in the direction of its error."""
+    weights, squares = layer.weights, layer.squares
     for k in range(len(errors)):
         if not is_adaptive(layer):
             if errors[k] != 0:
                 step_one(layer, k, row, errors[k])
-        elif abs(errors[k]) > _NEGLIGIBLE and len(row.columns):
-            _adagrad(layer, k, row, errors[k])
+        elif abs(errors[k]) > _NEGLIGIBLE and are_dense(weights, row):
+            _adagrad(layer, weights.stored[k], squares.stored[k], dense(row.values), errors[k])
         elif abs(errors[k]) > _NEGLIGIBLE:
-            _adagrad(layer, k, dense(row.values), errors[k])
+            _adagrad(layer, line(weights, k), line(squares, k), row, errors[k])
 
 
 @compiled
-def _adagrad(layer: Layer, k: int, row: Row, error: float) -> None:
+def _adagrad(layer: Layer, weights: Array, squares: Array, row: Row, error: float) -> None:
     """Move each weight by ``rate * g / sqrt(sum of its g ** 2 so far)``, g being its gradient."""
-    weights, squares = layer.weights[k], layer.squares[k]
     rate, first, single = np.float32(layer.rate), np.float32(_FIRST_SQUARES), np.float32(error)
     gradient = error * layer.bias_input
     squares[0] += gradient * gradient

@@ -20,7 +20,7 @@ class Linear(NamedTuple):
 
     def coefficients(self) -> Array:
         """Return a row of weights per class, the intercept first."""
-        return self.output.weights
+        return self.output.weights.values
 
 
 @implements(forward, Linear)

@@ -28,7 +28,9 @@ class Neural(NamedTuple):
     output: Layer
 
     @classmethod
-    def new(cls, n_classes: int, n_features: int, rate: float | None, seed: int) -> "Neural":
+    def new(
+        cls, n_classes: int, n_features: int, rate: float | None, seed: int, is_sparse: bool
+    ) -> "Neural":
         if rate is None:
             hidden = Layer.adaptive(N_HIDDEN, n_features, _HIDDEN_RATE, _BIAS_INPUT)
             output = Layer.adaptive(n_classes, N_HIDDEN, _OUTPUT_RATE, 1.0)
@@ -38,9 +40,9 @@ class Neural(NamedTuple):
             output = Layer.plain(n_classes, N_HIDDEN, rate)
             spread = np.sqrt(2 / (n_features + N_HIDDEN))  # Glorot
         rng = np.random.default_rng(seed)
-        hidden.weights[:] = rng.normal(0, spread, hidden.weights.shape)
-        output.weights[:] = rng.normal(0, np.sqrt(2 / (N_HIDDEN + n_classes)), output.weights.shape)
-        return cls(hidden, output)
+        for layer, deviation in (hidden, spread), (output, np.sqrt(2 / (N_HIDDEN + n_classes))):
+            layer.weights.values[:] = rng.normal(0, deviation, layer.weights.values.shape)
+        return cls(hidden.for_rows(is_sparse), output)
 
     def scratch_size(self) -> int:
         return 2 * N_HIDDEN
@@ -68,7 +70,7 @@ def _update(model: Neural, row: Row, work: Work, feedback: Round) -> None:
     units, errors = work.hidden[:N_HIDDEN], work.hidden[N_HIDDEN:]
     fill(errors, 0.0)
     for k in range(len(work.error)):
-        add_to(errors, work.error[k], dense(model.output.weights[k][1:]))
+        add_to(errors, work.error[k], dense(model.output.weights.stored[k][1:]))
     for h in range(N_HIDDEN):
         errors[h] = errors[h] if units[h] > 0 else 0.0
     step(model.output, dense(units), work.error)

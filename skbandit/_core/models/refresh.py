@@ -70,7 +70,7 @@ def _gather_centroids(
     scaler: Scaler, centroids: Centroids, neighbours: Neighbours, has_kernel: bool, double: Array,
     single: Array,
 ) -> None:  # fmt: skip
-    fill(centroids.sums.reshape(-1), 0.0)
+    fill(centroids.sums.stored.reshape(-1), 0.0)
     fill(centroids.squares, 0.0)
     fill(centroids.counts, 0.0)
     for i in range(int(scaler.state[0].rounds)):

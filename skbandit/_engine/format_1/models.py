@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.jit import Array
+from ..._core.models.banditron import Banditron
 from ..._core.models.default import KERNEL, SOUGHT, Default
 from ..._core.models.idpk import IDPK
 from ..._core.models.kernels import LINEAR
@@ -20,7 +21,7 @@ from ..._core.models.prototypes import Prototypes
 from ..._core.models.scaled import Scaled
 from ..._core.models.search import note_known
 from ..._core.models.verdict import GENERAL
-from ..._core.parts import to_plain
+from ..._core.parts import from_plain, to_plain
 from ..._core.scalers import CAP, CENTRE, FACTOR, PLACE, Scaler
 from .tags import retag
 
@@ -34,7 +35,7 @@ _SETTLED = 1024
 
 def convert_model(old: State, reader: State) -> Any:
     if old["model"]["part"] not in _CONVERTERS:
-        return retag(old["model"], {}, {"records.mean": "typical"})
+        return retag(old["model"], {}, {})
     n_features = reader["n_features" if "n_features" in reader else "width"]
     return to_plain(_CONVERTERS[old["model"]["part"]](old, n_features))
 
@@ -42,7 +43,7 @@ def convert_model(old: State, reader: State) -> Any:
 def _layer(old: State) -> Layer:
     dtype = np.float32 if old["squares"].size else np.float64
     weights, squares = old["weights"].astype(dtype), old["squares"].astype(dtype)
-    return Layer(weights, squares, old["rate"], old["bias_input"])
+    return Layer.of(weights, squares, old["rate"], old["bias_input"])
 
 
 def _fixed_scaler(
@@ -98,18 +99,21 @@ def _linear(old: State, n_features: int) -> Any:
     layer = _layer(old["model"]["output"])
     if old["scaler"]["part"] == "Unscaled":
         return Linear(layer)
-    local = Local.new(len(layer.weights), 0, 2, LINEAR, RIDGE, BANDWIDTH)
+    weights, squares = layer.weights.values, layer.squares.values
+    local = Local.new(len(weights), 0, 2, LINEAR, RIDGE, BANDWIDTH)
     model = _default(old, _scaler(old, n_features), local)
     if old["counters"]["graded"][0]:
         regressions = model.regressions
-        regressions.intercepts[:], regressions.weights[:] = (
-            layer.weights[:, 0],
-            layer.weights[:, 1:],
-        )
-        regressions.precisions[:], regressions.state["b"] = layer.squares[:, 1:], 0.0
+        regressions.intercepts[:], regressions.weights[:] = weights[:, 0], weights[:, 1:]
+        regressions.precisions[:], regressions.state["b"] = squares[:, 1:], 0.0
     else:
-        model.linear.weights[:], model.linear.squares[:] = layer.weights, layer.squares
+        model.linear.weights.values[:], model.linear.squares.values[:] = weights, squares
     return model
+
+
+def _banditron(old: State, n_features: int) -> Banditron:
+    lead = from_plain(retag(old["model"]["lead"], {}, {"records.mean": "typical"}))
+    return Banditron(_layer(old["model"]["output"]), lead)
 
 
 def _neural(old: State, n_features: int) -> Any:
@@ -167,4 +171,10 @@ def _unblocked(points: Array) -> Array:
     return points.swapaxes(2, 3).reshape(len(points), -1, points.shape[2])
 
 
-_CONVERTERS = {"Linear": _linear, "Neural": _neural, "Ridge": _ridge, "IDPK": _idpk}
+_CONVERTERS = {
+    "Banditron": _banditron,
+    "Linear": _linear,
+    "Neural": _neural,
+    "Ridge": _ridge,
+    "IDPK": _idpk,
+}
