@@ -35,14 +35,16 @@ def column_weights(table: Array, labels: Array) -> Array:
     return _relevance(table[labels >= 0], members) * varies
 
 
-def principal_directions(table: Array, n_dims: int) -> Array:
-    """Return at most ``n_dims`` orthonormal rows that span most of the table's variance."""
-    if table.shape[1] <= n_dims:
-        return np.eye(table.shape[1], dtype=np.float32)
-    table = table[-max(_MOST_VALUES // table.shape[1], 4 * n_dims) :]
+def principal_directions(table: Array, used: Array, weights: Array, n_dims: int) -> Array:
+    """Return a projection of the weighted columns ``used`` that keeps most of their variance."""
+    if len(used) <= n_dims:
+        return np.diag(weights)
+    table = table[-max(_MOST_VALUES // len(used), 4 * n_dims) :].take(used, axis=1)
+    table -= table.mean(axis=0)
+    table *= weights
     # One power step is enough: a distance needs the subspace only roughly.
     options = {"n_iter": 1, "power_iteration_normalizer": "none", "flip_sign": False}
-    return randomized_svd(table - table.mean(axis=0), n_dims, random_state=0, **options)[2]
+    return randomized_svd(table, n_dims, random_state=0, **options)[2] * weights
 
 
 def separating(points: Array, labels: Array) -> Array:
@@ -68,22 +70,24 @@ def _class_means(points: Array, members: Array) -> Array:
 def _spread_of_means(points: Array, members: Array) -> Array:
     """Return S, a row per class, such that ``S.T @ S`` is the between-class covariance."""
     shares = members.mean(axis=1, keepdims=True)
-    return (_class_means(points, members) - points.mean(axis=0)) * np.sqrt(shares)
+    means = _class_means(points, members)
+    return (means - shares.T @ means) * np.sqrt(shares)
 
 
 def _relevance(rows: Array, members: Array) -> Array:
-    """Weigh down the columns whose level and spread are the same in every class."""
+    """Weigh down the columns whose level and spread are the same in every class. Centres ``rows``."""
     n_classes, n = members.shape
 
     def surprise(values: Array) -> Array:  # a chi-squared statistic, in standard errors
         explained = (_spread_of_means(values, members) ** 2).sum(axis=0)
-        statistic = n * explained / (values.var(axis=0) + 1e-12)
+        values -= values.mean(axis=0)
+        statistic = n * explained / (np.einsum("ij,ij->j", values, values) / n + 1e-12)
         return (statistic - (n_classes - 1)) / np.sqrt(2 * (n_classes - 1))
 
-    level = surprise(rows)
-    evidence = np.maximum(np.maximum(level, surprise(np.abs(rows))), 0) ** 2
+    spread, level = surprise(np.abs(rows)), surprise(rows)
+    evidence = np.maximum(np.maximum(level, spread), 0) ** 2
     # Many columns that each say little can say much together, and then none is dropped.
-    weak = level[(level < _CLEARLY_RELEVANT) & (rows.var(axis=0) > 0)]
+    weak = level[(level < _CLEARLY_RELEVANT) & (rows != rows[0]).any(axis=0)]
     together = max(weak.sum() / np.sqrt(max(len(weak), 1)) - _BEYOND_CHANCE, 0)
     together /= _CLEARLY_RELEVANT - _BEYOND_CHANCE
     least = _LEAST_RELEVANCE + _BENEFIT_OF_DOUBT * n_classes / n + together**2

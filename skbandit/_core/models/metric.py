@@ -49,8 +49,7 @@ def improve(
     if len(used) == 0:
         return draft
     if step == 1:
-        weights = draft[0, used]
-        basis = principal_directions(table[:, used] * weights, len(old)) * weights
+        basis = principal_directions(table, used, draft[0, used], len(old))
         draft = np.zeros((len(basis), table.shape[1]), np.float32)
         draft[:, used] = basis
         return draft
