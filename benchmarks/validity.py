@@ -77,6 +77,18 @@ def noisy(learner):
     return run
 
 
+def moved(learner):
+    """Play a stream in whose second half a fifth of the classes become other ones."""
+
+    def run(X, y, seed):
+        order, K = np.random.default_rng(seed).permutation(len(y)), y.max() + 1
+        X, y, is_late = X[order], y[order], np.arange(len(y)) >= len(y) // 2
+        y = np.where(is_late & (y < max(K // 5, 1)), y + K // 2, y)
+        return online(learner, shuffle=False)(X, y, seed)
+
+    return run
+
+
 def masked(learner, holds_the_class):
     """Bar each class of a row with the chance 1/2, and measure the rows whose own was allowed."""
 
@@ -118,6 +130,7 @@ OTHERS = {
 MARGINAL = {
     "Kernel, noisy labels": noisy(KernelBanditClassifier()),
     "Conformal, noisy labels": noisy(BanditConformalClassifier(coverage="marginal")),
+    "Kernel, classes move": moved(KernelBanditClassifier()),
     "Kernel, masks that hold the class": masked(KernelBanditClassifier(), True),
     "Kernel, random masks": masked(KernelBanditClassifier(), False),
 }

@@ -139,9 +139,11 @@ def make_report(
     inside, outside = sums["inside"], sums["outside"]
     with np.errstate(divide="ignore", invalid="ignore"):
         # The weight of a miss that may have gone unseen. If the class was seldom pulled
-        # when it was left out, that is large whatever the logged propensities say.
+        # when it was left out, that is large whatever the logged propensities say. Many cheap
+        # probes in some rows must not hide how seldom the others were probed.
         unseen = np.maximum(left_out, sums["probe_weight"]) / np.maximum(sums["probes"], 1)
         unseen = np.fmax(unseen, sums["outside_squares"] / outside)
+        unseen = np.fmax(unseen, sums["probe_variance"] / sums["probe_weight"])
         # Rounds that the pulls clearly never stood for could all be misses.
         untried = unreached(left_out, sums["probe_weight"], sums["probe_variance"])
 

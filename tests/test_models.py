@@ -79,12 +79,15 @@ def test_a_change_of_units_is_noticed(name, factor, shift):
 
 
 @pytest.mark.parametrize("name", ["kernel", "linear", "neural"])
-@pytest.mark.parametrize("flood", ["one ticket", "with small changes", "empty rows"])
+@pytest.mark.parametrize("flood", ["one ticket", "two tickets", "small changes", "empty rows"])
 def test_a_flood_is_not_taken_for_a_change_of_units(name, flood):
     X, y = blobs(6000, 5, noise=0.25)
     clf = make(name).fit(X[:2000], y[:2000])
     rows, labels = np.tile(X[0], (3000, 1)), np.full(3000, y[0])
-    if flood == "with small changes":
+    if flood == "two tickets":
+        other = np.flatnonzero(y != y[0])[0]
+        rows[::2], labels[::2] = X[other], y[other]
+    elif flood == "small changes":
         rows += 1e-3 * X[3000:]
     elif flood == "empty rows":
         rows, labels = 0 * rows, y[3000:]
@@ -143,6 +146,18 @@ def test_saved_state_has_no_unused_room():
 def test_many_classes_are_found_sooner_than_by_a_blind_search():
     K, n = 80, 5000
     assert mistakes(make("kernel"), *clusters(n, K)) * n < 0.85 * K**2 / 2
+
+
+def test_idle_classes_do_not_hold_up_the_search_for_the_others():
+    X, y = clusters(4000, 5)
+    assert mistakes(make("kernel", classes=range(100)), X, 95 + y) < 0.5
+
+
+def test_empty_rows_are_recognised_among_many_classes_of_text():
+    X, y = phrasings(3000, 30)
+    empty = sp.csr_matrix((3, X.shape[1]))
+    clf = make("kernel").warm_up(X, y).warm_up(empty, [7] * 3)
+    assert (clf.predict(empty) == 7).all()
 
 
 def phrasings(n, n_classes, seed=0):

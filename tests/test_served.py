@@ -34,7 +34,7 @@ def test_the_table_is_a_stack_for_each_key(steps):
     for step, (adding, key) in enumerate(steps):
         if adding:
             table = table.with_room(1)
-            keep(table, key, np.full((4, 2), float(step)), 0.0)
+            keep(table, key, np.full((4, 2), float(step)), 0.0, step)
             stacks.setdefault(key, []).append(step)
         elif stacks.get(key):
             assert table.served[take(table, key), 0, 0] == stacks[key].pop()

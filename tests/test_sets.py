@@ -269,6 +269,36 @@ def test_wrong_pulls_that_are_reported_in_bursts_are_not_taken_for_a_change():
     assert np.mean(covered) > 0.94
 
 
+def test_shortlists_allow_for_refusals_that_have_not_come_yet():
+    proba, y = stream(6000)
+    clf, covered = learner(coverage="marginal"), []
+    for rows in np.arange(6000).reshape(-1, 50):
+        shown, propensity = clf.offer(proba[rows])
+        covered.append(found := shown[np.arange(50), y[rows]])
+        clf.partial_fit(proba[rows][found], ShortlistFeedback(shown, y[rows], propensity)[found])
+    assert np.mean(covered[60:]) > 0.93
+
+
+def test_a_class_that_is_in_every_set_does_not_push_out_a_likely_one():
+    proba, y = stream(3000, signal=4.0)
+    sim = play(np.c_[proba, np.zeros(3000)], y, coverage="marginal")
+    sets = sim.predict_set(np.c_[proba, np.zeros(3000)])
+    assert sets[:, -1].all()
+    assert sets[:, :-1][proba > 0.5].all()
+
+
+@pytest.mark.parametrize("holds_the_class", [False, True])
+def test_rows_of_a_barred_class_explore_unless_masks_hold_the_true_class(holds_the_class):
+    proba, y = stream(3000)
+    allowed = (np.arange(6) > 0) | (holds_the_class & (y == 0))[:, None]
+    clf = learner(coverage="marginal")
+    for rows in np.arange(3000).reshape(-1, 100):
+        arm, propensity = clf.pull(proba[rows], allowed=allowed[rows])
+        clf.partial_fit(proba[rows], arm, arm == y[rows], propensity, allowed=allowed[rows])
+    chances = clf.arm_probabilities([[0.99, 0.01, 0, 0, 0, 0]], allowed=range(1, 6))
+    assert (chances[0, 5] > 0.05) != holds_the_class
+
+
 def test_two_classes_need_no_exploring():
     runs = [play(*stream(4000, seed, 2, signal=1.5), seed) for seed in range(5)]
     assert covers(runs, "class")

@@ -51,7 +51,7 @@ def new_counters(general: bool) -> Array:
     Rewards are ``general`` while no single class is right. Once ``graded``, they stay so.
     """
     rates = ("floor", "epsilon", "blind", "waiting", "need", "aim")
-    counters = records(1, "rounds", "general", "graded", *ERROR_FIELDS, *rates)
+    counters = records(1, "rounds", "general", "graded", "overtaken", *ERROR_FIELDS, *rates)
     counters["general"] = counters["graded"] = general
     return counters
 

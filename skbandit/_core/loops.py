@@ -7,7 +7,7 @@ from .jit import Array, compiled, entry_point, inline
 from .learner import Learner, learn, make_set, offer, pull, weigh_arms
 from .models import expected_reward, forward, look_ahead
 from .numerics import copy, mix
-from .pending import Pending, awaited, keep_round, take_round
+from .pending import Pending, awaited, keep_round, overtaken, take_round
 from .replays import ANY_FEEDBACK, LearntRows, expect, is_replay
 from .round import (
     AHEAD,
@@ -186,6 +186,7 @@ def learn_rows(
                 return i
             make_set(learner, _line(block.scores, i), work)
             served, is_own = work.served, False
+        learner.counters[0].overtaken = overtaken(pending, slot) if slot >= 0 and n_shown else 0
         replayed = is_replay(learnt, work.key, _feedback_key(pending, arm, reward), slot >= 0)
         feedback = make_round(
             arm, reward, propensity, told, shown, propensities, work.allowed, served, is_own,

@@ -19,9 +19,10 @@ MOST_RECORDS, MOST_BYTES = 2**17, 2**27
 _FIRST_RECORDS = 16
 # Propensities are matched in steps of 1 / this, so a log may round them to three decimals.
 _STEPS = 1000
-# The columns of `Pending.links`. Its last line holds the counts `USED` and `WAITING`, and the sum
-# of UNIFORM. That is each pull's `uniform_part`, in steps so that the sum stays exact.
-KEY, NEXT, HEAD, UNIFORM = range(4)
+# The columns of `Pending.links`. Its last line holds the counts `USED` and `WAITING`, the sum of
+# UNIFORM and the latest ORDER. UNIFORM is a pull's `uniform_part`, in steps so that the sum stays
+# exact, and ORDER numbers the rounds as they were decided.
+KEY, NEXT, HEAD, UNIFORM, ORDER = range(5)
 USED, WAITING = range(2)
 _UNIFORM_STEPS = 2**30
 # The column that a class gets in a record from before it was added.
@@ -42,7 +43,7 @@ class Pending(NamedTuple):
     @classmethod
     def new(cls, n_classes: int) -> "Pending":
         served = np.zeros((0, N_SERVED, n_classes))
-        return cls.load(np.zeros((0, 2), np.int64), served, np.arange(n_classes))
+        return cls.load(np.zeros((0, 3), np.int64), served, np.arange(n_classes))
 
     def largest(self) -> int:
         """Return the greatest number of records, which is a power of two."""
@@ -66,13 +67,13 @@ class Pending(NamedTuple):
 
     def save(self) -> dict[str, Any]:
         waiting = np.flatnonzero(self.links[: self.links[-1, USED], KEY] >= 0)
-        keys = self.links[waiting[:, None], [KEY, UNIFORM]]
+        keys = self.links[waiting[:, None], [KEY, UNIFORM, ORDER]]
         return {"keys": keys, "served": self.served[waiting], "ids": self.ids}
 
     @classmethod
     def load(cls, keys: Array, served: Array, ids: Array, n_more: int = 0) -> "Pending":
         size = 1 << (max(2 * len(keys), 2 * n_more, _FIRST_RECORDS) - 1).bit_length()
-        table = cls(np.zeros((size, *served.shape[1:])), np.zeros((size + 1, 4), np.int64), ids)
+        table = cls(np.zeros((size, *served.shape[1:])), np.zeros((size + 1, 5), np.int64), ids)
         if len(keys):
             _keep_all(table, keys, served)
         return table
@@ -92,13 +93,14 @@ def _shortlist_key(pending: Pending, row_key: int, shown: Array) -> int:
 
 
 @compiled
-def keep(pending: Pending, key: int, served: Array, uniform: float) -> None:
+def keep(pending: Pending, key: int, served: Array, uniform: float, order: int) -> None:
     """Add a record. There must be room for it."""
     links, bucket = pending.links, key & (len(pending.served) - 1)
     slot = links[-1, USED]
     links[slot, KEY], links[slot, NEXT], links[bucket, HEAD] = key, links[bucket, HEAD], slot + 1
     links[-1, USED] += 1
     links[-1, WAITING] += 1
+    links[slot, ORDER] = links[-1, ORDER] = order
     links[slot, UNIFORM] = uniform * _UNIFORM_STEPS
     links[-1, UNIFORM] += links[slot, UNIFORM]
     copy(served.reshape(-1), pending.served[slot].reshape(-1))
@@ -113,12 +115,19 @@ def keep_round(pending: Pending, work: Work, arm: int, shown: Array) -> None:
         propensity = work.arm_probabilities[arm]
         key = _pull_key(pending, work.key, arm, propensity)
         uniform = uniform_part(work.arm_probabilities, propensity)
-    keep(pending, key, work.served, uniform)
+    keep(pending, key, work.served, uniform, pending.links[-1, ORDER] + 1)
 
 
 @compiled
 def awaited(pending: Pending) -> float:
     return pending.links[-1, UNIFORM] / _UNIFORM_STEPS
+
+
+@compiled
+def overtaken(pending: Pending, slot: int) -> int:
+    """Return at least how many earlier rounds still wait, after that in ``slot`` was taken."""
+    links = pending.links
+    return max(links[-1, WAITING] - (links[-1, ORDER] - links[slot, ORDER]), 0)
 
 
 @compiled
@@ -154,4 +163,4 @@ def take_round(pending: Pending, row_key: int, arm: int, propensity: float, show
 @entry_point
 def _keep_all(pending: Pending, keys: Array, served: Array) -> None:
     for i in range(len(keys)):
-        keep(pending, keys[i, 0], served[i], keys[i, 1] / _UNIFORM_STEPS)
+        keep(pending, keys[i, 0], served[i], keys[i, 1] / _UNIFORM_STEPS, keys[i, 2])

@@ -16,6 +16,8 @@ from .round import Work, best_allowed
 NEAR = 0.35
 # Exploring for sets per class begins after this many times K**2 / alpha rounds.
 START = 0.25
+# Exploring costs little in a row whose allowed classes have less than this probability in all.
+HOPELESS = 0.2
 # The square root of the ratio between the odds of two scores, by how many bins they lie apart.
 _ROOT_OF_RATIO = 0.5 ** (np.arange(N_BINS) / BINS_PER_DOUBLING / 2)
 
@@ -111,6 +113,9 @@ def _mix(policy: Policy, rates: Any, calibrator: Any, work: Work) -> float:
             _weigh_near_thresholds(rates, calibrator, work)
             outside = inside = max(inside, rates.floor, min(rates.blind, policy.most) / n_allowed)
         chances[favourite] = 1.0
+        if policy.kind != GREEDY and n_allowed < len(chances) and not work.general:
+            least = min(_free_share(rates, work), policy.most) / n_allowed
+            outside, inside = max(outside, least), max(inside, least)
 
     total, rest = 0.0, 1.0
     for k in range(len(chances)):
@@ -124,6 +129,18 @@ def _mix(policy: Policy, rates: Any, calibrator: Any, work: Work) -> float:
         chance = (inside if work.in_set[k] else outside) + chances[k] * max(rest, 0.0) / total
         chances[k] = is_allowed(allowed, k) * min(chance, 1.0)
     return inside
+
+
+@compiled
+def _free_share(rates: Any, work: Work) -> float:
+    """Return the uniform share for a row whose likely classes are all barred.
+
+    Its pull would be wrong anyway, unless a retired class's rows now belong to another.
+    """
+    belief = 0.0
+    for k in range(len(work.proba)):
+        belief += work.allowed[k] * work.proba[k]
+    return 1 - (belief + rates.telling * (1 - belief)) / HOPELESS
 
 
 @compiled

@@ -16,8 +16,9 @@ _THINNEST = 8
 _MOST_VALUES = 2**21
 # With still more columns than this, rows are hashed text, and a sixteenth of that room is enough.
 _HASHED_FROM = 2**15
-# One row or class may count in so many rounds for each other one, and in the second number more.
-_MOST_ODDS, _MOST_LEAD = 3, 32
+# Repeats, or one class, may count in so many rounds for each other one, and in the second number
+# more. A repeat is one of the third number of latest distinct rows.
+_MOST_ODDS, _MOST_LEAD, _RECENT = 3, 32, 16
 
 
 @compiled
@@ -38,7 +39,8 @@ class Sample(NamedTuple):
     columns: Array
     rows: Array  # each row's first value, its outcome and its round
     state: Array
-    votes: Array  # for the most common row and class; see `is_flood`
+    recent: Array  # the keys of the latest distinct rows
+    flood: Array
     seed: int
 
     @classmethod
@@ -46,8 +48,8 @@ class Sample(NamedTuple):
         most = _MOST_VALUES if n_features < _HASHED_FROM else _MOST_VALUES // 16
         room = min(SAMPLE_SIZE * n_features, most)
         rows, state = np.zeros((SAMPLE_SIZE, 3), np.int64), records(1, "first", "end", "filled")
-        votes = records(2, "leader", "lead")
-        return cls(np.zeros(room), np.zeros(room, np.int32), rows, state, votes, seed)
+        watch = np.full(_RECENT, -1), records(1, "n_new", "repeats", "leader", "lead")
+        return cls(np.zeros(room), np.zeros(room, np.int32), rows, state, *watch, seed)
 
     def _entries(self) -> Array:
         first, end, _ = map(int, self.state[0].tolist())
@@ -79,7 +81,9 @@ class Sample(NamedTuple):
         arms = np.maximum(rows[:, 1], wrong_pull(rows[:, 1]))
         shifts = np.searchsorted(np.sort(places), arms, side="right")
         rows[:, 1] += np.where(rows[:, 1] < 0, -shifts, shifts)
-        return self._replace(rows=rows, votes=np.zeros_like(self.votes))
+        flood = self.flood.copy()
+        flood["lead"] = 0
+        return self._replace(rows=rows, flood=flood)
 
     def save(self) -> dict[str, Any]:
         (values, columns, starts), outcomes = self.read()
@@ -89,7 +93,7 @@ class Sample(NamedTuple):
             _compact(columns, np.int16),
             _compact(rows, np.int32),
         )
-        others = {"room": room, "votes": self.votes, "seed": self.seed}
+        others = {"room": room, "recent": self.recent, "flood": self.flood, "seed": self.seed}
         return {"values": values, "columns": columns, "rows": rows, **others}
 
     @classmethod
@@ -109,26 +113,33 @@ def _compact(values: Array, dtype: Any) -> Array:
 
 @compiled
 def is_flood(sample: Sample, key: int, outcome: int) -> bool:
-    """Say whether one row or one class has crowded out the others, so that a round must not count.
+    """Say whether a few rows or one class have crowded out the rest, so a round must not count.
 
-    A flood of one ticket, or of empty rows, would look like columns that have stopped varying.
+    A flood of some tickets, or of empty rows, would look like columns that have stopped varying.
+    The leading class is found by a majority vote, after Boyer and Moore.
     """
-    of_rows, of_classes = sample.votes[0], sample.votes[1]
-    if outcome >= 0 or wrong_pull(outcome) == of_classes.leader:
-        is_crowded = _vote(of_classes, max(outcome, -1))
-    else:  # a wrong pull of another arm goes with the rounds around it
-        is_crowded = outcome != -1 and of_classes.lead == _MOST_LEAD
-    return _vote(of_rows, key >> 10) or is_crowded
+    state, is_repeat = sample.flood[0], False
+    for recent in sample.recent:
+        is_repeat |= recent == key
+    if not is_repeat:
+        sample.recent[int(state.n_new) % _RECENT], state.n_new = key, state.n_new + 1
+    state.repeats = _tally(state.repeats, is_repeat)
+    if outcome >= 0 or wrong_pull(outcome) == state.leader:  # other wrong pulls tell nothing
+        if state.lead == 0 and outcome >= 0:
+            state.leader = outcome
+        state.lead = _tally(state.lead, outcome == state.leader)
+    return is_repeating(sample) or (state.lead > _MOST_LEAD and outcome != -1)
 
 
 @compiled
-def _vote(state: Any, item: int) -> bool:
-    """Count a majority vote, after Boyer and Moore, and say whether the item's lead was full."""
-    lead = state.lead + (1 if item == state.leader else -_MOST_ODDS)
-    state.lead = min(max(lead, 0), _MOST_LEAD)
-    if lead < 0 <= item:
-        state.leader = item
-    return lead > _MOST_LEAD
+def is_repeating(sample: Sample) -> bool:
+    """Say whether the last row that `is_flood` saw was part of a flood of repeats."""
+    return sample.flood[0].repeats > _MOST_LEAD
+
+
+@compiled
+def _tally(lead: float, is_more: bool) -> float:
+    return max(min(lead, _MOST_LEAD) + (1 if is_more else -_MOST_ODDS), 0.0)
 
 
 @compiled

@@ -99,8 +99,11 @@ def _calibrate(
     # scores say nothing about its later ones.
     if clock.age == 1 and is_flat(feedback.served.proba):
         return
-    clock.age, clock.aim = clock.age + 1, rates.aim
+    clock.age += 1
     span = memory(clock.age, len(debt.queues), debt.alpha)
+    # Shortlists that still wait may be misses, as far as fewer were heard than the model expected.
+    unheard = min(rates.overtaken / min(clock.age, span), max(-rates.bias, 0.0))
+    clock.aim = max(rates.aim - unheard / debt.alpha, 0.0)
     add_round(debt.forecast, feedback, evidence, rates, span, work)
     if is_stream:
         surprised = abs(feedback.reward - belief(feedback)) > 0.5
@@ -197,10 +200,14 @@ def _set_thresholds(debt: Debt) -> None:
     # A class that was never found, or has vanished, stays in every set. Under marginal coverage
     # it is taken for rare after as many rounds as the memory needs to reach its full length.
     patience = np.inf if debt.by_class else RECENCY * memory(np.inf, 1, debt.alpha)
+    is_any_missing = False
     for k in range(n_classes):
         is_missing = debt.sightings[k].count == 0 or has_vanished(debt.sightings, k, now)
         if is_missing and now - debt.sightings[k].last < patience:
-            debt.thresholds[k], debt.ties[k] = -np.inf, 0.0
+            debt.thresholds[k], debt.ties[k], is_any_missing = -np.inf, 0.0, True
+    # No set is then empty, so a threshold near 1 would leave out even a likely class.
+    for k in range(n_classes * (is_any_missing and not debt.by_class)):
+        debt.thresholds[k] = min(debt.thresholds[k], 0.5)
 
 
 @entry_point

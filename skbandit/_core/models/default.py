@@ -25,7 +25,7 @@ from ..numerics import copy, fill, sigmoid, softmax
 from ..parts import part
 from ..round import REPLAY, STREAM, WARM_UP, Round, Scratch, Work, by_elimination, is_ruled_out
 from ..rows import Row, Rows, dense, dot, get_row
-from ..sample import wrong_pull
+from ..sample import is_repeating, wrong_pull
 from ..scalers import Scaler, deviations, observe, scale
 from ..simd import padded
 from . import (
@@ -275,7 +275,7 @@ def _classify(model: Default, row: Row, z: Array, work: Work) -> None:
 
 @compiled
 def _has_neighbours(model: Default) -> bool:
-    return has_memory(model.neighbours) and not is_on(model.local)
+    return has_memory(model.neighbours) and len(model.scaler.centred) > 0 and not is_on(model.local)
 
 
 @compiled
@@ -343,7 +343,8 @@ def _learn_classes(model: Default, row: Row, work: Work, feedback: Round) -> Non
     # A known row flatters the terms. The first row given for each class, which no kernel could
     # foresee, would take c to 0 and leave the pulls to the bonus.
     is_first = feedback.kind == WARM_UP and terms[SOUGHT][label] > 0 and is_on(model.local)
-    for i in range(0 if feedback.kind == REPLAY else len(model.terms) - is_first):
+    is_known = feedback.kind == REPLAY or is_repeating(model.scaler.sample)
+    for i in range(0 if is_known else len(model.terms) - is_first):
         tune(model.terms[i], _TERM_RATES[i], error, terms[i])
         if i != SOUGHT:
             model.terms[i].weight = max(model.terms[i].weight, 0.0)

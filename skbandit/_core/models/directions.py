@@ -75,12 +75,12 @@ def _spread_of_means(points: Array, members: Array) -> Array:
 
 
 def _relevance(rows: Array, members: Array) -> Array:
-    """Weigh down the columns whose level and spread are the same in every class. Centres ``rows``."""
+    """Weigh down the columns whose level and spread are the same in every class."""
     n_classes, n = members.shape
 
     def surprise(values: Array) -> Array:  # a chi-squared statistic, in standard errors
         explained = (_spread_of_means(values, members) ** 2).sum(axis=0)
-        values -= values.mean(axis=0)
+        values -= values.mean(axis=0)  # in place, which is quicker than `var`
         statistic = n * explained / (np.einsum("ij,ij->j", values, values) / n + 1e-12)
         return (statistic - (n_classes - 1)) / np.sqrt(2 * (n_classes - 1))
 

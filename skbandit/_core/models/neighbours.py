@@ -96,7 +96,10 @@ def _folded(neighbours: Neighbours, row: Row, j: int) -> tuple[Any, Any]:
 
 @subroutine
 def emphasise(neighbours: Neighbours, row: Row, out: Array) -> Row:
-    """Return the row with the length 1, and each word times the root of how often it is shared."""
+    """Return the row with the length 1, and each word times the root of how often it is shared.
+
+    An empty row counts as the first column alone, so that it is recognised like any other.
+    """
     shared, seen = neighbours.words[0], neighbours.words[1]
     values, squares = out[: len(row.values)], 0.0
     copy(row.values, values)
@@ -105,9 +108,11 @@ def emphasise(neighbours: Neighbours, row: Row, out: Array) -> Row:
         values[j] *= np.sqrt((shared[line] + _FIRST_SHARED) / (seen[line] + _FIRST_SEEN))
     for j in range(len(values)):
         squares += values[j] * values[j]
-    factor = 1 / np.sqrt(squares) if squares > 0 else 0.0
+    if squares == 0:
+        out[0], out[1] = 1.0, 0.0
+        return Row(out[:1], out.view(np.int32)[1:2])
     for j in range(len(values)):
-        values[j] *= factor
+        values[j] /= np.sqrt(squares)
     return Row(values, row.columns)
 
 

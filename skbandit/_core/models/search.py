@@ -16,6 +16,8 @@ from ..parts import insert_classes, part
 # An arm's claim to be tried is its bound, less this for each place in the order, and this for
 # every K wrong pulls, so that a class that never occurs gives up its turn.
 _PER_PLACE, _PER_SWEEP = 0.19, 0.6
+# Later places count alike, or rare classes that come early would hold up common ones for ages.
+_PLACES = 16
 # The bonus of U arms that are sought is _SEARCH + _POOLING * log U. Any of them may be the row's
 # class, and finding one pays later too.
 _SEARCH, _POOLING = 1.1, 0.75
@@ -74,7 +76,8 @@ def favour_next_arm(
     K, best, lead, place = len(sought), -1, -np.inf, 0
     for k in range(K):
         if sought[k] and (len(allowed) == 0 or allowed[k]):
-            claim = upper[k] - _PER_PLACE * place - _PER_SWEEP * search.n_wrong[k] / K
+            claim = upper[k] - _PER_PLACE * min(place, _PLACES)
+            claim -= _PER_SWEEP * search.n_wrong[k] / K
             if claim > lead:
                 best, lead = k, claim
             place += 1
