@@ -41,21 +41,7 @@ _TINY = 1e-9
 def track_errors(means: Any, feedback: Round, span: float) -> None:
     """Add a round to the means, which cover about the last ``span`` rounds of their kind."""
     proba, best, expected = feedback.served.proba, feedback.best, belief(feedback)
-    if was_tried(feedback, best):
-        is_right, lead = feedback.label == best, proba[best] - means.sureness
-        means.checked += 1
-        pace = 1 / min(means.checked, span)
-        means.accuracy += pace * (is_right - means.accuracy)
-        means.sureness += pace * lead
-        lever = (1 - proba[best]) ** 3 * (proba[best] - 1 / len(proba))
-        means.overrated += pace * ((proba[best] - is_right) * lever - means.overrated)
-        means.lever_squares += pace * (lever * lever - means.lever_squares)
-        if lead > 0:
-            means.sure += 1
-            means.sure_accuracy += (is_right - means.sure_accuracy) / min(means.sure, span)
-    if expected > 0.5:
-        means.confident += 1
-        means.bias += (expected - feedback.reward - means.bias) / min(means.confident, span)
+    favoured = proba[best]
     if len(feedback.allowed):
         total = _TINY
         for k in range(len(proba)):
@@ -64,6 +50,22 @@ def track_errors(means: Any, feedback: Round, span: float) -> None:
         gain, pace = expected / total - expected, 1 / min(means.masked, span)
         means.gained += pace * ((feedback.reward - expected) * gain - means.gained)
         means.gain_squares += pace * (gain * gain - means.gain_squares)
+        favoured *= 1 - means.telling + means.telling / total
+    if was_tried(feedback, best):
+        is_right, lead = feedback.label == best, proba[best] - means.sureness
+        means.checked += 1
+        pace = 1 / min(means.checked, span)
+        means.accuracy += pace * (is_right - means.accuracy)
+        means.sureness += pace * lead
+        lever = (1 - proba[best]) ** 3 * (favoured - 1 / len(proba))
+        means.overrated += pace * ((favoured - is_right) * lever - means.overrated)
+        means.lever_squares += pace * (lever * lever - means.lever_squares)
+        if lead > 0:
+            means.sure += 1
+            means.sure_accuracy += (is_right - means.sure_accuracy) / min(means.sure, span)
+    if expected > 0.5:
+        means.confident += 1
+        means.bias += (expected - feedback.reward - means.bias) / min(means.confident, span)
 
 
 @compiled

@@ -51,7 +51,7 @@ class Forecast(NamedTuple):
 
     @classmethod
     def new(cls, n_groups: int) -> "Forecast":
-        scale = records(1, "unit", "total", "squares", "first", "end", "bias")
+        scale = records(1, "unit", "total", "squares", "first", "end", "bias", "noise")
         scale["unit"], scale["first"] = 1.0, N_BINS
         return cls.load(np.zeros((n_groups, 0, 4)), np.zeros(0), scale)
 
@@ -78,7 +78,7 @@ def add_round(
     """Let the earlier rounds fade over ``memory`` rounds, and add this one."""
     scale, found = forecast.scale[0], evidence.found
     scale.unit *= 1 + 1 / memory
-    scale.bias = rates.distrust
+    scale.bias, scale.noise = rates.distrust, rates.noise
     scale.total += scale.unit
     scale.squares += scale.unit * scale.unit
     if found >= 0:
@@ -253,7 +253,7 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
             continue
         estimate = doubt = 0.0
         if hidden > 0:
-            estimate, doubt = _pooled_misses(forecast.pooled[b], whole, unforeseen)
+            estimate, doubt = _pooled_misses(forecast.pooled[b], whole, unforeseen, scale.noise)
         if hidden > 0 and len(forecast.bins) > 1 and known < allowance:
             guess = estimate * hidden / forecast.pooled[b, HIDDEN]
             at_stake = max(min(allowance + 1 - known, whole[HIDDEN]), 0.0)
@@ -270,12 +270,15 @@ def threshold_for(forecast: Forecast, group: int, level: float) -> tuple[float, 
 
 
 @compiled
-def _pooled_misses(below: Array, whole: Array, unforeseen: float) -> tuple[float, float]:
+def _pooled_misses(
+    below: Array, whole: Array, unforeseen: float, noise: float
+) -> tuple[float, float]:
     """Return how many hidden rounds score below a threshold, and the unchecked standard error.
 
     On either side of it the guess is corrected by (a + observed) / (a + expected), the mean of
     a gamma posterior. The two must add up to the known total, and each moves towards that in
-    proportion to its variance. A biased model's guess below gets a weaker prior a.
+    proportion to its variance. A biased model's guess below gets a weaker prior a. Exploring
+    checks the likely classes, so the share that is ``noise`` stays unchecked.
     """
     guess_below, guess_above = below[HIDDEN], max(whole[HIDDEN] - below[HIDDEN], 0.0)
     prior_below = PRIOR * guess_below / (guess_below + unforeseen)
@@ -285,7 +288,7 @@ def _pooled_misses(below: Array, whole: Array, unforeseen: float) -> tuple[float
     )
     share = low_variance / (low_variance + high_variance + _TINY)
     estimate = low + share * (whole[HIDDEN] - low - high)
-    unchecked = PRIOR / (PRIOR + whole[EXPECTED])
+    unchecked = max(PRIOR / (PRIOR + whole[EXPECTED]), noise)
     return max(estimate, 0.0), unchecked * np.sqrt(share * high_variance)
 
 
