@@ -160,6 +160,12 @@ def test_empty_rows_are_recognised_among_many_classes_of_text():
     assert (clf.predict(empty) == 7).all()
 
 
+def test_hashed_text_may_begin_with_empty_rows():
+    X, y = words(600)
+    clf = make("kernel", classes=range(30)).warm_up(sp.csr_matrix((20, X.shape[1])), [7] * 20)
+    assert clf.warm_up(X, y).score(X, y) > 0.95
+
+
 def phrasings(n, n_classes, seed=0):
     """Return documents whose class is told by any of six pairs of words, but by no single one."""
     rng = np.random.default_rng(seed)

@@ -1,5 +1,6 @@
 """The default thresholds and policy: what is proved of them, and the kinds of fault they resist."""
 
+import copy
 import itertools
 from pathlib import Path
 
@@ -277,6 +278,17 @@ def test_shortlists_allow_for_refusals_that_have_not_come_yet():
         covered.append(found := shown[np.arange(50), y[rows]])
         clf.partial_fit(proba[rows][found], ShortlistFeedback(shown, y[rows], propensity)[found])
     assert np.mean(covered[60:]) > 0.93
+
+
+def test_overtaken_shortlists_count_alike_after_saving():
+    proba, y = stream(1000)
+    clf = learner(coverage="marginal")
+    shown, propensity = clf.offer(proba)
+    log = ShortlistFeedback(shown, y, propensity)
+    twin = copy.deepcopy(clf.partial_fit(proba[500:], log[500:]))
+    for each in (clf, twin):
+        each.partial_fit(proba[400:500], log[400:500])
+    assert clf._engine.learner.counters == twin._engine.learner.counters
 
 
 def test_a_class_that_is_in_every_set_does_not_push_out_a_likely_one():

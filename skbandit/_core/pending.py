@@ -43,7 +43,7 @@ class Pending(NamedTuple):
     @classmethod
     def new(cls, n_classes: int) -> "Pending":
         served = np.zeros((0, N_SERVED, n_classes))
-        return cls.load(np.zeros((0, 3), np.int64), served, np.arange(n_classes))
+        return cls.load(np.zeros((0, 3), np.int64), served, np.arange(n_classes), 0)
 
     def largest(self) -> int:
         """Return the greatest number of records, which is a power of two."""
@@ -54,7 +54,9 @@ class Pending(NamedTuple):
         if self.links.item(-1, USED) + n <= len(self.served):
             return self
         state, kept = self.save(), self.largest() // 2
-        return self.load(state["keys"][-kept:], state["served"][-kept:], self.ids, n)
+        return self.load(
+            state["keys"][-kept:], state["served"][-kept:], self.ids, state["latest"], n
+        )
 
     def latest(self, n: int) -> Array:
         return self.served[self.links[-1, USED] - n : self.links[-1, USED]]
@@ -63,19 +65,24 @@ class Pending(NamedTuple):
         """New classes count as in the set, so no earlier round is a miss of theirs."""
         state = self.save()
         ids = np.insert(self.ids, places, len(self.ids) + np.arange(len(places)))
-        return self.load(state["keys"], np.insert(state["served"], places, NEW_CLASS, axis=2), ids)
+        served = np.insert(state["served"], places, NEW_CLASS, axis=2)
+        return self.load(state["keys"], served, ids, state["latest"])
 
     def save(self) -> dict[str, Any]:
         waiting = np.flatnonzero(self.links[: self.links[-1, USED], KEY] >= 0)
         keys = self.links[waiting[:, None], [KEY, UNIFORM, ORDER]]
-        return {"keys": keys, "served": self.served[waiting], "ids": self.ids}
+        latest = self.links.item(-1, ORDER)
+        return {"keys": keys, "served": self.served[waiting], "ids": self.ids, "latest": latest}
 
     @classmethod
-    def load(cls, keys: Array, served: Array, ids: Array, n_more: int = 0) -> "Pending":
+    def load(
+        cls, keys: Array, served: Array, ids: Array, latest: int, n_more: int = 0
+    ) -> "Pending":
         size = 1 << (max(2 * len(keys), 2 * n_more, _FIRST_RECORDS) - 1).bit_length()
         table = cls(np.zeros((size, *served.shape[1:])), np.zeros((size + 1, 5), np.int64), ids)
         if len(keys):
             _keep_all(table, keys, served)
+        table.links[-1, ORDER] = latest
         return table
 
 

@@ -53,6 +53,8 @@ _CHANGE, _FLOOR = 8.0, 0.015
 _SAME_SCALE = 1.25
 # The scales are learnt so many rounds after a change, when the sample has enough new rows.
 _AFTER_CHANGE = 2 * _WINDOW
+# So close to the upkeep a flood counts too. Stopping there would leave the engine tiny blocks.
+_NEARLY_DUE = 64
 
 
 class Scaling(NamedTuple):
@@ -303,7 +305,7 @@ def observe(scaler: Scaler, row: Row, outcome: int, work: Work) -> Row:
     if is_new:
         scale(scaler, row, double, single)
     scaled = _last_scaled(scaler, double, single)
-    if not is_flood(scaler.sample, work.key, outcome):
+    if not is_flood(scaler.sample, work.key, outcome) or state.due - state.rounds < _NEARLY_DUE:
         age = state.rounds - state.changed
         offer(scaler.sample, row, len(scaler.centred), outcome, int(state.rounds), age)
         state.rounds += 1

@@ -147,9 +147,8 @@ class Default(NamedTuple):
         else:
             a, b, _ = self.terms["weight"]
             sought = self.centroids.counts == 0
-            weights = (
-                np.c_[b * sought, a * self.centroids.directions()] + self.linear.weights.values
-            )
+            weights = np.c_[b * sought, a * self.centroids.directions()]
+            weights += self.linear.weights.values
         return self.scaler.in_raw_units(weights)
 
     def until_upkeep(self) -> float:
@@ -167,11 +166,9 @@ class Default(NamedTuple):
         is_time = _ROWS_TO_TELL <= rounds <= (np.inf if width else _ROWS_TO_DROP)
         if self.reach and is_time and width != self.local.projection.shape[1]:
             return self._replace(local=self.local.with_width(width))
-        if scaling.dense == self.linear.weights.by_column:
-            linear = self.linear.for_rows(not scaling.dense)
-            return self._replace(
-                linear=linear, centroids=self.centroids.for_rows(not scaling.dense)
-            )
+        if (is_sparse := not scaling.dense) != self.linear.weights.by_column:
+            linear, centroids = self.linear.for_rows(is_sparse), self.centroids.for_rows(is_sparse)
+            return self._replace(linear=linear, centroids=centroids)
         refresh.rescale(self, scaling, scratch)
         return self
 

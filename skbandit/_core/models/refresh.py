@@ -77,7 +77,7 @@ def _gather_centroids(
         row, label = early_row(scaler.sample, i)
         if label >= 0:
             scaled = scale(scaler, row, double, single)
-            if has_memory(neighbours) and not has_kernel:
+            if has_memory(neighbours) and len(scaler.centred) and not has_kernel:
                 scaled = emphasise(neighbours, scaled, single[len(scaler.centred) + 1 :])
             add_member(centroids, label, scaled)
 
