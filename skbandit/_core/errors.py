@@ -21,6 +21,7 @@ from typing import Any
 from .evidence import belief, was_tried
 from .jit import compiled
 from .round import Round
+from .rows import dense, dot
 
 # The running means and their counts, then what `judge_errors` derives from them.
 ERROR_FIELDS = (
@@ -43,9 +44,7 @@ def track_errors(means: Any, feedback: Round, span: float) -> None:
     proba, best, expected = feedback.served.proba, feedback.best, belief(feedback)
     favoured = proba[best]
     if len(feedback.allowed):
-        total = _TINY
-        for k in range(len(proba)):
-            total += feedback.allowed[k] * proba[k]
+        total = _TINY + dot(proba, dense(feedback.allowed))
         means.masked += 1
         gain, pace = expected / total - expected, 1 / min(means.masked, span)
         means.gained += pace * ((feedback.reward - expected) * gain - means.gained)

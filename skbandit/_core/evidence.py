@@ -14,6 +14,7 @@ from .jit import Array, compiled, records, subroutine
 from .memory import RECENCY
 from .parts import part
 from .round import Round, is_ruled_out, unreached
+from .rows import dense, dot
 
 
 class Evidence(NamedTuple):
@@ -189,7 +190,4 @@ def belief(feedback: Round) -> float:
     """Return the probability that the model gave to the arm pulled, or to all the entries shown."""
     if len(feedback.shown) == 0:
         return feedback.served.proba[feedback.arm]
-    total = 0.0
-    for k in range(len(feedback.shown)):
-        total += feedback.shown[k] * feedback.served.proba[k]
-    return total
+    return dot(feedback.served.proba, dense(feedback.shown))

@@ -11,6 +11,7 @@ from .jit import Array, compiled, entry_point
 from .numerics import argmax, copy, fill, is_flat
 from .parts import part
 from .round import Work, best_allowed
+from .rows import dense, dot
 
 # The weight of an arm at its threshold, beside the favourite's 1.
 NEAR = 0.35
@@ -137,9 +138,7 @@ def _free_share(rates: Any, work: Work) -> float:
 
     Its pull would be wrong anyway, unless a retired class's rows now belong to another.
     """
-    belief = 0.0
-    for k in range(len(work.proba)):
-        belief += work.allowed[k] * work.proba[k]
+    belief = dot(work.proba, dense(work.allowed))
     return 1 - (belief + rates.telling * (1 - belief)) / HOPELESS
 
 

@@ -35,7 +35,7 @@ _UNKNOWN = 1e30
 # A deviation that is kept in single precision is held within this size.
 _LARGEST_SINGLE = 1e30
 # Rows are taken for text while fewer than one value in so many is set in the median row.
-_SPARSE = 25
+SPARSE = 25
 # A table's sentence comes with the length 1. Scaled, one of rare words has this length, so that
 # it holds its own beside many columns. A word is rare if it is in at most one row in so many.
 _SENTENCE, _RARE = 5.0, 100
@@ -130,7 +130,7 @@ def _scaling(scaler: Scaler, rows: Rows, outcomes: Array) -> Scaling:
     n, columns = len(starts) - 1, np.zeros((5, width))
     if has_gaps := (is_gap := np.isnan(values)).any():
         values, at, starts = values[~is_gap], at[~is_gap], np.r_[0, np.cumsum(~is_gap)][starts]
-    is_text = _SPARSE * np.median(np.diff(starts)) < scaler.n_features
+    is_text = SPARSE * np.median(np.diff(starts)) < scaler.n_features
     dense = scaler.is_table() or not (is_text or scaler.n_own)
     own, unit, squares = np.ones(width, bool), 0.0, 0.0
     if not dense:

@@ -14,7 +14,7 @@ from .._core.models.local import BANDWIDTH, RIDGE, Local
 from .._core.models.metric import MAX_DIMENSIONS
 from .._core.models.neural import N_HIDDEN, Neural
 from .._core.models.scaled import Scaled
-from .._core.scalers import Scaler
+from .._core.scalers import SPARSE, Scaler
 from .._input.validation import check_number, check_size, is_auto
 from .readers import FeatureHashing, Reader, Vocabulary
 
@@ -23,8 +23,6 @@ MAX_FEATURES = 2**28
 MAX_NARROW_WIDTH, MAX_TABLE_WIDTH = 256, 4096
 _HASHED_WIDTH = 1024
 _VOCABULARY_FROM = 2**15
-# Weights are stored for sparse rows if under one value in so many is set.
-_SPARSE = 25
 # The time of a round goes with the number of prototypes. There are about so many in all, and
 # each arm has between the least and the most, since its own updates cost their square.
 _PROTOTYPES, _LEAST_PER_ARM, _MOST_PER_ARM, _MOST_IF_WIDE = 8192, 64, 512, 768
@@ -41,7 +39,7 @@ class Setting(NamedTuple):
 
     @property
     def is_sparse(self) -> bool:
-        return sp.issparse(self.X) and _SPARSE * self.X.nnz < self.X.shape[0] * self.n_features
+        return sp.issparse(self.X) and SPARSE * self.X.nnz < self.X.shape[0] * self.n_features
 
     @property
     def n_table_columns(self) -> int:

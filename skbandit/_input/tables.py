@@ -125,11 +125,12 @@ def _kind(X: Any, j: int, column: Any) -> str:
         # Whatever a column is meant to hold, pandas reads it as floats if it has only gaps.
         untyped = str(column.dtype) == "float64" and np.isnan(column.to_numpy()).all()
         return OPEN if untyped else NUMBER
-    cells = [cell for cell in column.head(_BLOCK).to_list() if not is_gap(cell)]
+    head = column.head(_BLOCK).to_list()
+    cells = [cell for cell in head if not is_gap(cell)]
     if str(column.dtype) in ("object", "Object", "Null") and not any(
         isinstance(cell, str) for cell in cells
     ):
-        values = _plain(X, j, column.head(_BLOCK).to_list())
+        values = _plain(X, j, head)
         if not any(isinstance(value, str) for value in values):
             return NUMBER if cells else OPEN
     styled = [cell for cell in cells if is_styled_number(cell) and is_styled_number(plain(cell))]

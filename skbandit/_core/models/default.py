@@ -43,7 +43,7 @@ from .layers import Layer, apply, step, tune
 from .local import Local, add_prototype, finding, is_on, memorise, report, survey
 from .losses import FLEXIBLE_CAP, RIGID_CAP, feedback_likelihood
 from .metric import embed, is_narrow
-from .neighbours import Neighbours, compare, emphasise, has_memory, keep
+from .neighbours import Neighbours, compare, emphasise, has_memory, is_in_use, keep
 from .regressions import Regressions, advantage, regress, uncertainty
 from .search import Search, favour_next_arm, hold_back_added, mark_sought, note_known
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
@@ -272,7 +272,7 @@ def _classify(model: Default, row: Row, z: Array, work: Work) -> None:
 
 @compiled
 def _has_neighbours(model: Default) -> bool:
-    return has_memory(model.neighbours) and len(model.scaler.centred) > 0 and not is_on(model.local)
+    return is_in_use(model.neighbours, len(model.scaler.centred), is_on(model.local))
 
 
 @compiled

@@ -85,6 +85,12 @@ def has_memory(neighbours: Neighbours) -> bool:
 
 
 @compiled
+def is_in_use(neighbours: Neighbours, width: int, has_kernel: bool) -> bool:
+    """Say whether rows of ``width`` columns are compared. An empty one needs a first column."""
+    return has_memory(neighbours) and width > 0 and not has_kernel
+
+
+@compiled
 def _folded(neighbours: Neighbours, row: Row, j: int) -> tuple[Any, Any]:
     """Return the line of the table for an entry, and its value there.
 

@@ -18,7 +18,7 @@ from .centroids import Centroids, add_member
 from .kernels import is_on_sphere, place
 from .local import Local
 from .metric import N_STEPS, embed, improve, is_narrow
-from .neighbours import Neighbours, emphasise, has_memory
+from .neighbours import Neighbours, emphasise, is_in_use
 from .prototypes import refit
 from .softmax_regression import SoftmaxRegression, is_present, learn_round, regression_logits
 
@@ -77,7 +77,7 @@ def _gather_centroids(
         row, label = early_row(scaler.sample, i)
         if label >= 0:
             scaled = scale(scaler, row, double, single)
-            if has_memory(neighbours) and len(scaler.centred) and not has_kernel:
+            if is_in_use(neighbours, len(scaler.centred), has_kernel):
                 scaled = emphasise(neighbours, scaled, single[len(scaler.centred) + 1 :])
             add_member(centroids, label, scaled)
 
